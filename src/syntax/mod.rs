@@ -1,0 +1,3 @@
+//! From bytes to a validated syntax tree.
+
+pub mod tree;
