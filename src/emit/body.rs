@@ -1,0 +1,260 @@
+//! The C of one body: the visitor renders a small template for each op.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+
+use super::function::Names;
+use super::templates::render;
+use super::text::comment;
+use crate::ir::numbering::Numbering;
+use crate::ir::visit::OpVisitor;
+use crate::ir::*;
+use crate::primitives::Fails;
+
+pub struct BodyEmitter<'a, 'b> {
+    names: &'a mut Names<'b>,
+    body: &'a Body,
+    numbering: Numbering,
+    /// The text of the block that is being emitted, and the block that it falls into.
+    code: String,
+    next: Option<BlockId>,
+    jumped_to: EntitySet<BlockId>,
+    read: EntitySet<Reg>,
+    /// The room that the argument array needs, if anything uses it.
+    argv: Option<usize>,
+}
+
+impl<'a, 'b> BodyEmitter<'a, 'b> {
+    pub fn new(names: &'a mut Names<'b>, body: &'a Body) -> Self {
+        let (jumped_to, read) = (EntitySet::new(), EntitySet::new());
+        let numbering = Numbering::of(body);
+        BodyEmitter { names, body, numbering, code: String::new(), next: None, jumped_to, read, argv: None }
+    }
+
+    pub fn emit(mut self, template: &str) -> String {
+        let body = self.body;
+        let resumes: Vec<Value> = body.resumes.iter().map(|&block| self.label(block)).collect();
+        let mut texts: SecondaryMap<BlockId, String> = SecondaryMap::new();
+        for (index, &id) in body.order.iter().enumerate() {
+            self.next = body.order.get(index + 1).copied();
+            body.blocks[id].ops.iter().for_each(|op| op.accept(&mut self));
+            let raised = matches!(body.blocks[id].ops.last(), Some(Op::Call(call)) if call.primitive.fails == Fails::Always);
+            if !raised {
+                body.blocks[id].control.accept(&mut self);
+            }
+            texts[id] = std::mem::take(&mut self.code);
+        }
+        for &id in &body.order {
+            if self.jumped_to.contains(id) {
+                let label = self.label(id);
+                self.op("ops/label.c.j2", context! { label });
+            }
+            self.code += &texts[id];
+        }
+        let assigned = || body.regs.keys().filter(|&reg| self.numbering.regs[reg] != 0);
+        let values = context! {
+            symbol => self.names.context.symbols[self.names.id].as_str(),
+            runs_once => matches!(self.names.function.kind, FunctionKind::Module | FunctionKind::Class),
+            locals => Serde(self.names.locals.chunks(8).collect::<Vec<_>>()),
+            regs => self.declarations(assigned()),
+            unread => assigned().filter(|&reg| !self.read.contains(reg)).map(|reg| self.reg(reg)).collect::<Vec<_>>(),
+            argv => self.argv,
+            resumes,
+            code => self.code.as_str(),
+        };
+        render(template, values)
+    }
+
+    /// Rows of registers of one C type.
+    fn declarations(&self, regs: impl Iterator<Item = Reg>) -> Vec<Value> {
+        let kind = |reg: Reg| match self.body.regs[reg] {
+            Type::Object | Type::Nullable => "object",
+            Type::Flag => "flag",
+            Type::Int => "int",
+            Type::UInt => "uint",
+            Type::Float => "float",
+            Type::Word => "word",
+            Type::Pointer => "pointer",
+        };
+        let mut regs: Vec<Reg> = regs.collect();
+        regs.sort_by_key(|&reg| (kind(reg), self.numbering.regs[reg]));
+        let rows = regs.chunk_by(|&a, &b| kind(a) == kind(b)).flat_map(|group| group.chunks(16));
+        let names = |row: &[Reg]| row.iter().map(|&reg| self.reg(reg)).collect::<Vec<_>>();
+        rows.map(|row| Value::from(vec![Value::from(kind(row[0])), Value::from(names(row))])).collect()
+    }
+
+    fn op(&mut self, template: &str, values: Value) {
+        self.code += &render(template, values);
+    }
+
+    fn label(&mut self, block: BlockId) -> Value {
+        self.jumped_to.insert(block);
+        Value::from(format!("L{}", self.numbering.labels[block]))
+    }
+
+    fn reg(&self, reg: Reg) -> Value {
+        Value::from(format!("r{}", self.numbering.regs[reg]))
+    }
+
+    fn operand(&mut self, operand: Operand) -> Value {
+        let Operand::Reg(reg) = operand else { return self.names.operand(operand) };
+        self.read.insert(reg);
+        self.reg(reg)
+    }
+
+    fn operands(&mut self, operands: &[Operand]) -> Vec<Value> {
+        operands.iter().map(|&operand| self.operand(operand)).collect()
+    }
+
+    fn call(&mut self, call: &Call, absent: Option<BlockId>) {
+        let primitive = call.primitive;
+        let (fixed, rest) = call.args.split_at(primitive.arity.into());
+        let mut args = self.operands(fixed);
+        if primitive.variadic || primitive.has_outputs {
+            self.argv = self.argv.max(Some(rest.len().max(call.outputs.len())));
+            args.push(Value::from("argv"));
+        }
+        args.extend(primitive.variadic.then(|| Value::from(rest.len())));
+        args.extend(primitive.may_take.then(|| Value::from(call.taken)));
+        if let Some(dest) = call.dest.filter(|_| primitive.fails != Fails::Never) {
+            self.read.insert(dest);
+        }
+        let values = context! {
+            name => primitive.name,
+            frame => primitive.takes_frame,
+            args,
+            rest => self.operands(rest),
+            dest => call.dest.map(|reg| self.reg(reg)),
+            outputs => call.outputs.iter().map(|&reg| self.reg(reg)).collect::<Vec<_>>(),
+            on_error => call.on_error.map(|block| self.label(block)),
+            absent => absent.map(|block| self.label(block)),
+            fails => match primitive.fails {
+                Fails::Never => "never",
+                Fails::Null => "null",
+                Fails::Negative => "negative",
+                Fails::Always => "always",
+            },
+        };
+        self.op("ops/call.c.j2", values);
+    }
+
+    fn move_through_frame(&mut self, template: &str, reg: Reg, index: u32) {
+        let function = self.names.function;
+        let is_object = self.body.regs[reg].is_object();
+        let place = function.locals.len() as u32 + index + if is_object { 0 } else { function.spills.objects };
+        let reg = self.operand(reg.into());
+        self.op(template, context! { is_object, place, reg });
+    }
+}
+
+impl OpVisitor for BodyEmitter<'_, '_> {
+    type Output = ();
+
+    fn visit_statement(&mut self, line: u32) {
+        self.op("ops/statement.c.j2", context! { text => comment(self.names.context.source.line_text(line)) });
+    }
+
+    fn visit_set_line(&mut self, line: u32) {
+        self.op("ops/set_line.c.j2", context! { index => self.names.context.lines[self.names.id].index(line) });
+    }
+
+    fn visit_assign(&mut self, dest: Reg, value: Operand) {
+        let values = context! { dest => self.reg(dest), value => self.operand(value) };
+        self.op("ops/assign.c.j2", values);
+    }
+
+    fn visit_store_local(&mut self, local: LocalId, value: Operand, empty: bool) {
+        let values = context! { slot => self.operand(Operand::Slot(local)), value => self.operand(value), empty };
+        self.op("ops/store_local.c.j2", values);
+    }
+
+    fn visit_check_local(&mut self, local: LocalId, on_error: Option<BlockId>) {
+        let slot = self.operand(Operand::Slot(local));
+        let values = context! { slot, on_error => on_error.map(|block| self.label(block)) };
+        self.op("ops/check_local.c.j2", values);
+    }
+
+    fn visit_call(&mut self, call: &Call) {
+        self.call(call, None);
+    }
+
+    fn visit_arithmetic(&mut self, dest: Reg, operator: &str, left: Operand, right: Operand) {
+        let values = context! { dest => self.reg(dest), operator, left => self.operand(left), right => self.operand(right) };
+        self.op("ops/arithmetic.c.j2", values);
+    }
+
+    fn visit_inc_ref(&mut self, value: Operand, _nullable: bool) {
+        let values = context! { value => self.operand(value) };
+        self.op("ops/inc_ref.c.j2", values);
+    }
+
+    fn visit_dec_ref(&mut self, value: Operand, _nullable: bool) {
+        let values = context! { value => self.operand(value) };
+        self.op("ops/dec_ref.c.j2", values);
+    }
+
+    fn visit_keep_alive(&mut self, _reg: Reg) {
+        unreachable!("counting references removes these");
+    }
+
+    fn visit_spill(&mut self, index: u32, value: Reg) {
+        self.move_through_frame("ops/spill.c.j2", value, index);
+    }
+
+    fn visit_restore(&mut self, dest: Reg, index: u32) {
+        self.move_through_frame("ops/restore.c.j2", dest, index);
+    }
+
+    fn visit_goto(&mut self, target: BlockId) {
+        if self.next != Some(target) {
+            let values = context! { target => self.label(target) };
+            self.op("ops/goto.c.j2", values);
+        }
+    }
+
+    fn visit_branch(&mut self, flag: Operand, then: BlockId, orelse: BlockId) {
+        let negated = self.next == Some(then);
+        let (target, otherwise) = if negated { (orelse, then) } else { (then, orelse) };
+        let values = context! { negated, flag => self.operand(flag), target => self.label(target) };
+        self.op("ops/branch.c.j2", values);
+        self.visit_goto(otherwise);
+    }
+
+    fn visit_switch(&mut self, selector: Operand, targets: &[BlockId]) {
+        let targets: Vec<Value> = targets.iter().map(|&block| self.label(block)).collect();
+        let values = context! { selector => self.operand(selector), targets };
+        self.op("ops/switch.c.j2", values);
+    }
+
+    fn visit_probe(&mut self, call: &Call, present: BlockId, absent: BlockId) {
+        self.call(call, Some(absent));
+        self.visit_goto(present);
+    }
+
+    fn visit_return(&mut self, value: Operand) {
+        let values = context! { value => self.operand(value) };
+        self.op("ops/return.c.j2", values);
+    }
+
+    fn visit_yield(&mut self, _suspension: &Yield) {
+        unreachable!("spilling replaces yields");
+    }
+
+    fn visit_suspend(&mut self, kind: YieldKind, value: Operand, point: u32) {
+        let values = context! { delegates => kind == YieldKind::Delegate, value => self.operand(value), point };
+        self.op("ops/suspend.c.j2", values);
+    }
+
+    fn visit_fail(&mut self) {
+        unreachable!("error edges replace these");
+    }
+
+    fn visit_unwind(&mut self) {
+        self.op("ops/unwind.c.j2", context! {});
+    }
+
+    fn visit_unreachable(&mut self) {
+        self.op("ops/unreachable.c.j2", context! {});
+    }
+}

@@ -1,0 +1,132 @@
+//! All the C of one function: its statics, its bodies and its spec.
+
+use indexmap::IndexSet;
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use super::body::BodyEmitter;
+use super::statics::Statics;
+use super::templates::render;
+use super::text::{Identifiers, comment};
+use crate::ir::*;
+
+/// The names of what a function's bodies share.
+pub struct Names<'a> {
+    pub context: &'a Context<'a>,
+    pub id: FuncId,
+    pub function: &'a Function,
+    pub locals: Vec<String>,
+    statics: Statics,
+    mentioned: IndexSet<FuncId>,
+    spelled: FxHashMap<Operand, Value>,
+}
+
+impl Names<'_> {
+    /// The C of any operand but a register.
+    pub fn operand(&mut self, operand: Operand) -> Value {
+        if let Some(known) = self.spelled.get(&operand) {
+            return known.clone();
+        }
+        let spelling = match self.describe(operand) {
+            ("plain", name) => Value::from(name),
+            (kind, name) => Value::from(render("operand.c.j2", context! { kind, name })),
+        };
+        self.spelled.insert(operand, spelling.clone());
+        spelling
+    }
+
+    fn describe(&mut self, operand: Operand) -> (&'static str, String) {
+        match operand {
+            Operand::Reg(_) => unreachable!("registers belong to a body"),
+            Operand::Local(local) => ("local", self.locals[local.as_u32() as usize].clone()),
+            Operand::Slot(local) => ("plain", self.locals[local.as_u32() as usize].clone()),
+            Operand::Constant(id) => match self.function.constant(id) {
+                Constant::Ellipsis => ("singleton", "Ellipsis".to_owned()),
+                singleton @ (Constant::None | Constant::Bool(_)) => ("singleton", singleton.to_string()),
+                _ => ("constant", self.statics.constant(self.function, id).to_owned()),
+            },
+            Operand::Site(id) => ("site", self.statics.site(self.function, id).to_owned()),
+            Operand::Function(id) => {
+                self.mentioned.insert(id);
+                ("function", self.context.symbols[id].clone())
+            }
+            Operand::Null => ("null", String::new()),
+            Operand::Int(i64::MIN) => ("least", String::new()),
+            Operand::Int(value) => (if i32::try_from(value).is_ok() { "plain" } else { "int" }, value.to_string()),
+            Operand::UInt(value) => ("uint", format!("{value:#x}")),
+            Operand::Float(bits) if f64::from_bits(bits).is_finite() => ("plain", format!("{:?}", f64::from_bits(bits))),
+            Operand::Float(bits) => ("bits", format!("{bits:#x}")),
+            Operand::Symbol(name) => ("plain", name.to_owned()),
+        }
+    }
+}
+
+pub fn emit_function(context: &Context, id: FuncId) -> String {
+    let function = &context.module.functions[id];
+    let table = &context.lines[id];
+    let mut identifiers = Identifiers::default();
+    let mut names = Names {
+        context,
+        id,
+        function,
+        locals: function.locals.values().map(|local| identifiers.fresh("v_", &local.name, 40)).collect(),
+        statics: Statics::new(function),
+        mentioned: table.children.iter().copied().collect(),
+        spelled: FxHashMap::default(),
+    };
+    let body = BodyEmitter::new(&mut names, &function.body).emit("body.c.j2");
+    let (keyword, title) = match function.kind {
+        FunctionKind::Module => ("module", context.unit.name),
+        FunctionKind::Class => ("class", function.qualname.as_str()),
+        _ => ("def", function.qualname.as_str()),
+    };
+    let symbols = |ids: &mut dyn Iterator<Item = &FuncId>| ids.map(|&id| context.symbols[id].clone()).collect::<Vec<_>>();
+    let values = context! {
+        keyword,
+        title => comment(title),
+        symbol => context.symbols[id].as_str(),
+        kind => kind_name(function.kind),
+        mentioned => symbols(&mut names.mentioned.iter()),
+        children => symbols(&mut table.children.iter()),
+        lines => Serde(table.entries.chunks(12).collect::<Vec<_>>()),
+        counts => Serde(counts(function, table.entries.len())),
+        text => names.statics.rows(),
+        members => names.statics.members,
+        body,
+    };
+    render("function.c.j2", values)
+}
+
+fn kind_name(kind: FunctionKind) -> &'static str {
+    match kind {
+        FunctionKind::Module => "MODULE",
+        FunctionKind::Class => "CLASS",
+        FunctionKind::Plain => "PLAIN",
+        FunctionKind::Generator => "GENERATOR",
+        FunctionKind::Coroutine => "COROUTINE",
+        FunctionKind::AsyncGenerator => "ASYNC_GENERATOR",
+    }
+}
+
+/// The numeric fields of the spec that are not zero.
+fn counts(function: &Function, entry_count: usize) -> Vec<(&'static str, u32)> {
+    let signature = function.signature;
+    let of_kind = |kind| function.locals.values().filter(|local| local.kind == kind).count() as u32;
+    let local_count = function.locals.len() as u32;
+    let all = [
+        ("entry_count", entry_count as u32),
+        ("positional", signature.positional),
+        ("positional_only", signature.positional_only),
+        ("keyword_only", signature.keyword_only),
+        ("star", signature.star.into()),
+        ("double_star", signature.double_star.into()),
+        ("named_count", local_count - of_kind(LocalKind::Hidden)),
+        ("free_count", of_kind(LocalKind::Free)),
+        ("slot_count", local_count + function.spills.objects),
+        ("word_count", function.spills.words),
+        ("code_flags", function.code_flags),
+    ];
+    all.into_iter().filter(|&(_, count)| count != 0).collect()
+}

@@ -1,0 +1,59 @@
+//! Each function's table of lines. The C names a line by its place in the table, and the table holds
+//! only distances, so that an edit changes the C of the function that it is in and of no other.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::ir::{FuncId, Function, Module, Op};
+
+#[derive(Clone, Default)]
+pub struct LineTable {
+    /// The lines that the function mentions, in order, but for its first.
+    lines: Vec<u32>,
+    /// A distance from the entry before, and whether a child starts there.
+    pub entries: Vec<(i64, bool)>,
+    pub children: Vec<FuncId>,
+    /// Where counting stands after the last entry.
+    last_line: u32,
+}
+
+impl LineTable {
+    /// The argument of `OPH_AT`.
+    pub fn index(&self, line: u32) -> usize {
+        self.lines.binary_search(&line).map_or(0, |at| at + 1)
+    }
+}
+
+pub fn line_tables(module: &Module) -> SecondaryMap<FuncId, LineTable> {
+    let mut tables: SecondaryMap<FuncId, LineTable> = SecondaryMap::new();
+    for (id, function) in module.functions.iter().rev() {
+        let lines = mentioned_lines(function);
+        // A child stands where it ends, after the lines of its decorators and defaults.
+        let mut events: Vec<(u32, Option<FuncId>)> = lines.iter().map(|&line| (line, None)).collect();
+        events.extend(tables[id].children.iter().map(|&child| (tables[child].last_line, Some(child))));
+        events.sort();
+        let mut table = LineTable { lines, last_line: function.first_line, ..LineTable::default() };
+        for (end, child) in events {
+            let start = child.map_or(end, |child| module.functions[child].first_line);
+            table.entries.push((i64::from(start) - i64::from(table.last_line), child.is_some()));
+            table.children.extend(child);
+            table.last_line = end;
+        }
+        tables[id] = table;
+        if let Some(parent) = function.parent {
+            tables[parent].children.push(id);
+        }
+    }
+    tables
+}
+
+fn mentioned_lines(function: &Function) -> Vec<u32> {
+    let ops = function.body.order.iter().flat_map(|&block| &function.body.blocks[block].ops);
+    let mentioned = ops.filter_map(|op| match *op {
+        Op::Statement(line) | Op::SetLine(line) => Some(line),
+        _ => None,
+    });
+    let mut lines: Vec<u32> = mentioned.filter(|&line| line != function.first_line).collect();
+    lines.sort_unstable();
+    lines.dedup();
+    lines
+}

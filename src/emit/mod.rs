@@ -1,0 +1,55 @@
+//! From ops to C. Rust decides, and the templates spell.
+
+mod body;
+mod function;
+mod lines;
+mod runtime;
+mod statics;
+pub mod templates;
+pub mod text;
+
+use cranelift_entity::SecondaryMap;
+use minijinja::context;
+
+use crate::ir::{FuncId, FunctionKind, Module};
+use crate::source::Source;
+use crate::syntax::tree::Requirement;
+use crate::translate::Unit;
+pub use runtime::runtime_files;
+use text::{Identifiers, comment, string_literal};
+
+/// What the C of every function of a module may refer to.
+struct Context<'a> {
+    module: &'a Module,
+    source: &'a Source,
+    unit: &'a Unit<'a>,
+    symbols: SecondaryMap<FuncId, String>,
+    lines: SecondaryMap<FuncId, lines::LineTable>,
+}
+
+pub fn emit_module(module: &Module, source: &Source, unit: &Unit, requirements: &[Requirement]) -> String {
+    let mut names = Identifiers::default();
+    let mut symbols = SecondaryMap::new();
+    for (id, function) in &module.functions {
+        let qualname = function.qualname.replace(".<locals>", "").replace(['<', '>'], "");
+        symbols[id] = names.fresh("", if function.kind == FunctionKind::Module { "module" } else { &qualname }, 80);
+    }
+    let context = Context { module, source, unit, symbols, lines: lines::line_tables(module) };
+    let functions: Vec<String> = module.functions.keys().map(|id| function::emit_function(&context, id)).collect();
+    let requirements = requirements.iter().map(|Requirement { minor, feature, span }| {
+        let (file, line) = (unit.file_name, source.line(span.start));
+        let message = format!("{file}:{line}: Python 3.{minor} or later is needed for {feature}");
+        context! { minor => *minor, message => string_literal(message.as_bytes()) }
+    });
+    let values = context! {
+        name => string_literal(unit.name.as_bytes()),
+        name_comment => comment(unit.name),
+        file_name => string_literal(unit.file_name.as_bytes()),
+        file_comment => comment(unit.file_name),
+        init_symbol => text::init_symbol(unit.name),
+        body => context.symbols[FuncId::from_u32(0)].as_str(),
+        requirements => requirements.collect::<Vec<_>>(),
+        functions,
+    };
+    templates::render("module.c.j2", values)
+}

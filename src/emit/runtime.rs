@@ -1,0 +1,38 @@
+//! The runtime: plain C, a file per subject, joined into one header and one source file.
+
+macro_rules! parts {
+    ($($path:literal),* $(,)?) => {
+        [$(($path, include_str!(concat!("../../templates/runtime/", $path)))),*]
+    };
+}
+
+/// In order of dependency.
+#[rustfmt::skip]
+const HEADERS: &[(&str, &str)] = &parts![
+    "base.h",
+    "cpython/frames.h",
+    "module.h",
+    "function.h",
+    "frame.h",
+    "globals.h",
+    "calls.h",
+];
+
+/// They share one translation unit, so their static names must differ.
+#[rustfmt::skip]
+const SOURCES: &[(&str, &str)] = &parts![
+    "base.c",
+];
+
+pub fn runtime_files() -> Vec<(&'static str, String)> {
+    let mut hasher = blake3::Hasher::new();
+    for (_, text) in HEADERS.iter().chain(SOURCES) {
+        hasher.update(text.as_bytes());
+    }
+    let version = format!("{}-{}", env!("CARGO_PKG_VERSION"), &hasher.finalize().to_hex()[..12]);
+    let join = |template, parts: &[(&str, &str)]| {
+        let parts = minijinja::value::Serde(parts);
+        super::templates::render(template, minijinja::context! { version, parts })
+    };
+    vec![("ophid-rt.h", join("runtime.h.j2", HEADERS)), ("ophid-rt.c", join("runtime.c.j2", SOURCES))]
+}

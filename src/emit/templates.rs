@@ -1,0 +1,42 @@
+//! The templates, which hold all the C text that translation produces.
+
+use std::sync::LazyLock;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior, Value};
+
+macro_rules! templates {
+    ($($path:literal),* $(,)?) => {
+        [$(($path, include_str!(concat!("../../templates/", $path)))),*]
+    };
+}
+
+#[rustfmt::skip]
+const SOURCES: &[(&str, &str)] = &templates![
+    "runtime.h.j2", "runtime.c.j2",
+    "module.c.j2", "function.c.j2", "body.c.j2", "declarations.c.j2", "operand.c.j2",
+    "ops/label.c.j2", "ops/statement.c.j2", "ops/set_line.c.j2", "ops/assign.c.j2",
+    "ops/store_local.c.j2", "ops/check_local.c.j2", "ops/call.c.j2", "ops/arithmetic.c.j2",
+    "ops/inc_ref.c.j2", "ops/dec_ref.c.j2", "ops/spill.c.j2", "ops/restore.c.j2",
+    "ops/goto.c.j2", "ops/branch.c.j2", "ops/switch.c.j2", "ops/return.c.j2",
+    "ops/suspend.c.j2", "ops/unwind.c.j2", "ops/unreachable.c.j2",
+];
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    let mut environment = Environment::new();
+    environment.set_syntax(syntax.expect("the delimiters are the default ones"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_debug(false);
+    for (name, source) in SOURCES {
+        environment.add_template(*name, *source).unwrap_or_else(|error| panic!("{error:#}"));
+    }
+    environment
+});
+
+/// Users' text only ever arrives as values, so a failure is a fault in a template.
+pub fn render(name: &str, context: Value) -> String {
+    let rendered = ENVIRONMENT.get_template(name).and_then(|template| template.render(context));
+    rendered.unwrap_or_else(|error| panic!("{error:#}"))
+}

@@ -1,0 +1,216 @@
+//! The op IR: a typed register machine in basic blocks.
+//!
+//! Python's variables are *locals*, slots of the frame that the runtime releases together.
+//! Everything else is a *register*, which owns its object from where it is assigned to its last use.
+
+pub mod builder;
+mod constant;
+pub mod liveness;
+pub mod numbering;
+mod ops;
+pub mod print;
+pub mod verify;
+pub mod visit;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use crate::source::Span;
+pub use constant::Constant;
+pub use ops::*;
+
+macro_rules! ids {
+    ($($name:ident $prefix:literal),*) => {$(
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+ids!(FuncId "f", BlockId "L", Reg "r", LocalId "v", ConstId "k", SiteId "s");
+
+/// The functions of one module. The first is the module's body, and a parent precedes its children.
+#[derive(Debug, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Function {
+    pub name: String,
+    pub qualname: String,
+    pub kind: FunctionKind,
+    pub parent: Option<FuncId>,
+    /// The span of the statement or expression that defines it, as the tree has it.
+    pub span: Span,
+    /// `co_firstlineno`: the line of the first decorator, if there is one.
+    pub first_line: u32,
+    pub signature: Signature,
+    /// The bits of `co_flags` that neither the kind nor the signature gives, such as `CO_NESTED`.
+    pub code_flags: u32,
+    /// As written; the runtime dedents it where the interpreter would.
+    pub docstring: Option<crate::syntax::tree::Text>,
+    /// In the order of `co_localsplusnames`: parameters (positional, keyword-only, `*`, `**`), other
+    /// plain variables, cells that are not parameters, free variables. Hidden locals come last.
+    pub locals: PrimaryMap<LocalId, Local>,
+    pub constants: IndexSet<Constant, FxBuildHasher>,
+    pub sites: PrimaryMap<SiteId, Site>,
+    /// Exact by construction, and complete by itself.
+    pub body: Body,
+    /// How many slots and raw words the frame needs beyond its locals; see `passes::spill`.
+    pub spills: Spills,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FunctionKind {
+    Module,
+    Class,
+    Plain,
+    Generator,
+    Coroutine,
+    AsyncGenerator,
+}
+
+impl FunctionKind {
+    pub fn can_suspend(self) -> bool {
+        matches!(self, Self::Generator | Self::Coroutine | Self::AsyncGenerator)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, serde::Serialize)]
+pub struct Signature {
+    /// Includes the positional-only parameters.
+    pub positional: u32,
+    pub positional_only: u32,
+    pub keyword_only: u32,
+    pub star: bool,
+    pub double_star: bool,
+}
+
+impl Signature {
+    pub fn count(self) -> usize {
+        (self.positional + self.keyword_only) as usize + usize::from(self.star) + usize::from(self.double_star)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Local {
+    pub name: String,
+    pub kind: LocalKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LocalKind {
+    Plain,
+    /// Holds a cell once the body has stored one; a parameter arrives bare.
+    Cell,
+    /// Holds a cell of the closure from the start.
+    Free,
+    /// Has no name in the code object, as the variables of an inlined comprehension.
+    Hidden,
+}
+
+/// A place in the code that remembers what it found last time.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Site {
+    pub kind: SiteKind,
+    /// Already mangled.
+    pub name: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum SiteKind {
+    /// Reads and writes of one global name.
+    Global,
+    /// A read of an attribute or a method.
+    Load,
+    Store,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Spills {
+    pub objects: u32,
+    pub words: u32,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Body {
+    pub regs: PrimaryMap<Reg, Type>,
+    pub blocks: PrimaryMap<BlockId, Block>,
+    /// The blocks that exist, as they are laid out. The first is the entry.
+    pub order: Vec<BlockId>,
+    /// Where the body can be entered besides its start; `resumes[i]` is resume point `i + 1`.
+    pub resumes: Vec<BlockId>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Block {
+    pub ops: Vec<Op>,
+    pub control: Control,
+    /// Where an error in this block goes; `None` leaves the function. Read by `passes::error_edges`.
+    pub handler: Option<BlockId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Type {
+    Object,
+    /// An object or null.
+    Nullable,
+    /// A C `int` that is 0 or 1.
+    Flag,
+    Int,
+    UInt,
+    Float,
+    /// An object, or a number that has not been boxed yet; see `runtime/word.h`.
+    Word,
+    /// The address of something that the runtime keeps.
+    Pointer,
+}
+
+impl Type {
+    pub fn is_object(self) -> bool {
+        matches!(self, Type::Object | Type::Nullable)
+    }
+}
+
+impl Function {
+    pub fn constant(&self, id: ConstId) -> &Constant {
+        &self.constants[id.as_u32() as usize]
+    }
+
+    pub fn intern(&mut self, constant: Constant) -> Operand {
+        Operand::Constant(ConstId::from_u32(self.constants.insert_full(constant).0 as u32))
+    }
+}
+
+impl Block {
+    /// Every block that this one can go to, on an error too.
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> + '_ {
+        self.ops.iter().filter_map(Op::on_error).chain(self.control.on_error()).chain(self.control.targets())
+    }
+
+    pub fn retarget(&mut self, mut replace: impl FnMut(BlockId) -> BlockId) {
+        for target in self.ops.iter_mut().filter_map(Op::on_error_mut).flatten() {
+            *target = replace(*target);
+        }
+        for target in self.control.on_error_mut().into_iter().flatten() {
+            *target = replace(*target);
+        }
+        for target in self.control.targets_mut() {
+            *target = replace(*target);
+        }
+    }
+}
+
+impl Body {
+    pub fn entry(&self) -> BlockId {
+        self.order[0]
+    }
+
+    /// Adds a block at the end of the layout.
+    pub fn append(&mut self, ops: Vec<Op>, control: Control) -> BlockId {
+        let block = self.blocks.push(Block { ops, control, handler: None });
+        self.order.push(block);
+        block
+    }
+}

@@ -1,0 +1,60 @@
+//! Points the frame at the right line before each op that can fail or run foreign code, unless
+//! every path has already done so.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::ir::{BlockId, Body, Call, Control, Op};
+use crate::primitives::Fails;
+
+pub fn place_lines(body: &mut Body) {
+    let mut unseen_edges: SecondaryMap<BlockId, u32> = SecondaryMap::new();
+    for &id in &body.order {
+        body.blocks[id].successors().for_each(|next| unseen_edges[next] += 1);
+    }
+    // The line on which the edges seen so far agree; 0 when they do not.
+    let mut agreed: SecondaryMap<BlockId, Option<u32>> = SecondaryMap::new();
+    body.resumes.iter().for_each(|&resume| agreed[resume] = Some(0));
+    for &id in &body.order {
+        let mut current = agreed[id].filter(|_| unseen_edges[id] == 0).unwrap_or(0);
+        let mut leave = |line: u32, target: BlockId| {
+            unseen_edges[target] -= 1;
+            agreed[target] = Some(if agreed[target].is_none_or(|known| known == line) { line } else { 0 });
+        };
+        let block = &mut body.blocks[id];
+        let mut ops = Vec::with_capacity(block.ops.len() + 2);
+        let mut require = |line: Option<u32>, ops: &mut Vec<Op>| {
+            if let Some(line) = line.filter(|&line| line != current && line != 0) {
+                ops.push(Op::SetLine(line));
+                current = line;
+            }
+            current
+        };
+        for op in std::mem::take(&mut block.ops) {
+            let line = require(
+                match &op {
+                    Op::Call(call) => line_of(call),
+                    Op::CheckLocal { line, .. } => Some(*line),
+                    _ => None,
+                },
+                &mut ops,
+            );
+            op.on_error().into_iter().for_each(|handler| leave(line, handler));
+            ops.push(op);
+        }
+        let line = require(
+            match &block.control {
+                Control::Probe { call, .. } => line_of(call),
+                Control::Yield(op) => Some(op.line),
+                _ => None,
+            },
+            &mut ops,
+        );
+        block.control.targets().chain(block.control.on_error()).for_each(|target| leave(line, target));
+        block.ops = ops;
+    }
+}
+
+/// Line 0 asks for no line: the frame stays where it was, as it must while an error is on its way.
+fn line_of(call: &Call) -> Option<u32> {
+    (call.primitive.foreign || call.primitive.fails != Fails::Never).then_some(call.line)
+}

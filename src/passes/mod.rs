@@ -1,0 +1,8 @@
+//! Transformations of the IR. Each is a plain function; `translate` lists them in order.
+
+pub mod error_edges;
+pub mod lines;
+pub mod refcount;
+pub mod simplify;
+pub mod spill;
+pub mod unbound_locals;

@@ -1,0 +1,40 @@
+//! Turns each yield into a suspension and a resume point. The registers that live across it
+//! wait in the frame, where the collector sees the objects.
+
+use crate::ir::liveness::{Liveness, RegSet};
+use crate::ir::*;
+use crate::primitives::core::RECEIVE;
+
+pub fn spill_across_yields(body: &mut Body, spills: &mut Spills) {
+    let yields = |&id: &BlockId| matches!(body.blocks[id].control, Control::Yield(_));
+    if !body.order.iter().any(yields) {
+        return;
+    }
+    let liveness = Liveness::of(body);
+    for id in std::mem::take(&mut body.order) {
+        body.order.push(id);
+        let Control::Yield(op) = body.blocks[id].control.clone() else { continue };
+        let places = assign_places(body, &liveness.after_control(&body.blocks[id].control), spills);
+        let receive = Call { on_error: op.on_error, ..Call::new(&RECEIVE, Vec::new(), Some(op.dest), op.line) };
+        let restores = places.iter().map(|&(dest, index)| Op::Restore { dest, index });
+        let resume = body.append(restores.chain([Op::Call(receive)]).collect(), Control::Goto(op.resume));
+        body.resumes.push(resume);
+        let block = &mut body.blocks[id];
+        block.ops.extend(places.iter().map(|&(value, index)| Op::Spill { index, value }));
+        block.control = Control::Suspend { kind: op.kind, value: op.value, point: body.resumes.len() as u32 };
+    }
+}
+
+/// Where in the frame each register waits. Objects and raw words are numbered apart.
+pub fn assign_places(body: &Body, live: &RegSet, spills: &mut Spills) -> Vec<(Reg, u32)> {
+    let mut used = Spills::default();
+    let place = |reg: Reg| {
+        let count = if body.regs[reg].is_object() { &mut used.objects } else { &mut used.words };
+        *count += 1;
+        (reg, *count - 1)
+    };
+    let places = live.iter().map(place).collect();
+    spills.objects = spills.objects.max(used.objects);
+    spills.words = spills.words.max(used.words);
+    places
+}

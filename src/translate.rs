@@ -1,0 +1,110 @@
+//! The pipeline: a pure function from a module's bytes and the options to C and diagnostics.
+//! Its stages recurse over expressions, so it needs a thread with a large stack.
+
+use crate::diagnostic::Diagnostic;
+use crate::ir::verify::{Stage, verify};
+use crate::source::Source;
+use crate::syntax::tree;
+use crate::{emit, ir, lower, passes, syntax};
+
+pub use crate::emit::runtime_files;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Trace {
+    #[default]
+    Off,
+    Calls,
+    Lines,
+}
+
+#[derive(Debug, Clone, Default, Hash)]
+pub struct Options {
+    pub specialize: bool,
+    pub kernels: bool,
+    pub kernel_decorators: Vec<String>,
+    pub trace: Trace,
+    pub line_directives: bool,
+}
+
+pub struct Unit<'a> {
+    /// Dotted; a package's `__init__.py` has the package's name.
+    pub name: &'a str,
+    /// Without folders.
+    pub file_name: &'a str,
+    pub bytes: &'a [u8],
+}
+
+pub struct Outcome {
+    pub source: Source,
+    pub diagnostics: Vec<Diagnostic>,
+    /// `None` after an error.
+    pub text: Option<String>,
+}
+
+/// The stages that produce IR, in order.
+pub const PASSES: &[&str] = &["lower", "error-edges", "unbound-locals", "refcount", "lines", "spill"];
+
+pub fn translate(unit: &Unit, options: &Options) -> Outcome {
+    compile(unit, options, None, |module, tree, source| emit::emit_module(module, source, unit, &tree.requirements))
+}
+
+pub fn print_ir(unit: &Unit, options: &Options, after: Option<&str>) -> Outcome {
+    compile(unit, options, after, |module, _, source| ir::print::print_module(module, source))
+}
+
+fn compile(
+    unit: &Unit,
+    options: &Options,
+    last_pass: Option<&str>,
+    finish: impl FnOnce(&ir::Module, &tree::Module, &Source) -> String,
+) -> Outcome {
+    let source = match syntax::decode(unit.bytes) {
+        Ok(source) => source,
+        Err((source, error)) => return Outcome { source, diagnostics: vec![error], text: None },
+    };
+    let result = syntax::parse(&source).and_then(|tree| {
+        let mut module = lower::lower_module(&tree, &source)?;
+        for &pass in PASSES {
+            run_pass(pass, &mut module, options);
+            if last_pass == Some(pass) {
+                break;
+            }
+        }
+        Ok(finish(&module, &tree, &source))
+    });
+    match result {
+        Ok(text) => Outcome { source, diagnostics: Vec::new(), text: Some(text) },
+        Err(error) => Outcome { source, diagnostics: vec![error], text: None },
+    }
+}
+
+fn run_pass(pass: &str, module: &mut ir::Module, _options: &Options) {
+    for function in module.functions.values_mut() {
+        let mut stage = Stage::Counted;
+        match pass {
+            "lower" => stage = Stage::Lowered,
+            "error-edges" => {
+                passes::error_edges::add_error_edges(&mut function.body);
+                passes::simplify::simplify(&mut function.body);
+                stage = Stage::ErrorEdges;
+            }
+            "unbound-locals" => {
+                passes::unbound_locals::resolve_unbound_locals(function);
+                passes::simplify::simplify(&mut function.body);
+                stage = Stage::ErrorEdges;
+            }
+            "refcount" => {
+                passes::refcount::count_references(&mut function.body);
+                passes::simplify::simplify(&mut function.body);
+            }
+            "lines" => passes::lines::place_lines(&mut function.body),
+            "spill" => passes::spill::spill_across_yields(&mut function.body, &mut function.spills),
+            _ => unreachable!("{pass} is not a pass"),
+        }
+        if cfg!(debug_assertions)
+            && let Err(fault) = verify(&function.body, stage)
+        {
+            panic!("the IR of `{}` is broken after {pass}: {fault}", function.qualname);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+/* What every part of the runtime needs: Python.h, and compiler extensions behind plain fallbacks. */
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <frameobject.h>
+#include <structmember.h>
+
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if PY_VERSION_HEX < 0x030B0000 || PY_VERSION_HEX >= 0x03100000
+#error "this release of ophid supports CPython 3.11 to 3.15"
+#endif
+
+#define OPH_PYTHON(minor) (PY_MINOR_VERSION >= (minor))
+
+/* `a * b + c` must round twice, as it does in the interpreter. */
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(__GNUC__) && defined(__FP_FAST_FMA)
+#pragma GCC optimize("fp-contract=off")
+#endif
+
+#if defined(__GNUC__) && !defined(__TINYC__)
+#define OPH_GNU 1
+#define OPH_API extern __attribute__((visibility("hidden")))
+#define OPH_INLINE static inline __attribute__((always_inline, unused))
+#define OPH_NOINLINE __attribute__((noinline))
+#define OPH_COLD __attribute__((cold, noinline))
+#define OPH_PURE __attribute__((pure))
+#define oph_likely(test) __builtin_expect(!!(test), 1)
+#define oph_unlikely(test) __builtin_expect(!!(test), 0)
+#define oph_unreachable() __builtin_unreachable()
+#else
+#define OPH_GNU 0
+#define OPH_API extern
+#define OPH_INLINE static inline
+#define OPH_NOINLINE
+#define OPH_COLD
+#define OPH_PURE
+#define oph_likely(test) (test)
+#define oph_unlikely(test) (test)
+#define oph_unreachable() abort()
+#endif
+
+/* Marks a body that runs once, for which optimising costs far more time than it saves. */
+#if defined(__clang__)
+#define OPH_ONCE __attribute__((optnone, noinline))
+#elif OPH_GNU
+#define OPH_ONCE __attribute__((optimize("O0")))
+#else
+#define OPH_ONCE
+#endif
+
+/* Caches, borrowed references and fast bodies all rely on the GIL, and on 64-bit words. */
+#if defined(Py_GIL_DISABLED) || SIZEOF_VOID_P != 8
+#define OPH_FAST 0
+#else
+#define OPH_FAST 1
+#endif
+
+typedef struct oph_spec oph_spec;
+typedef struct oph_module oph_module;
+typedef struct oph_function oph_function;
+typedef struct oph_frame oph_frame;
+
+/* Out of line, because inline counting doubles the time that the C compiler takes. Both accept null. */
+OPH_API void oph_retain(PyObject *object);
+OPH_API void oph_release(PyObject *object);
+
+/* Releases argument `index` of a primitive if the caller handed it over. */
+#define oph_drop_taken(taken, index, object) \
+    do { \
+        if ((taken) >> (index) & 1) Py_DECREF(object); \
+    } while (0)
+
+#define oph_at_least(minor) OPH_PYTHON(minor)
+#define oph_is(left, right) oph_same(left, right)
+#define oph_not(flag) (!(flag))
+
+OPH_INLINE int oph_same(const void *left, const void *right) { return left == right; }
+OPH_API PyObject *oph_bool_object(int flag);
+
+/* Takes the error that is set, normalised and with its traceback; null if there is none. */
+OPH_API PyObject *oph_take_error(void);
+/* Sets `error`, which is stolen, without touching its context. */
+OPH_API void oph_restore_error(PyObject *error);
+/* A name that the runtime itself needs, interned on first use and kept in `*cache`. Borrowed; null on an error. */
+OPH_API PyObject *oph_intern(PyObject **cache, const char *text);

@@ -1,0 +1,85 @@
+/* Compiled functions: the static description of each, and the objects made from it. */
+
+/* Runs a function in a frame that is filled in and linked. Returns a new reference, or null with an
+   error set. The frame's `state` tells a yield from a return. */
+typedef PyObject *(*oph_body)(oph_frame *f);
+
+/* The entry of a fast body, whose true type depends on the number of parameters; see word.h. */
+typedef void (*oph_native)(void);
+
+/* How every function's struct of statics begins. Its constants and sites follow, in the order of `text`. */
+typedef struct {
+    /* The instruction of the code object that stands for the function's first line; see OPH_AT. */
+    oph_instruction *lines;
+} oph_statics;
+
+/* In a table of lines: the next child starts `delta` lines on, and counting goes on from its end. */
+#define OPH_CHILD_BIAS 0x40000000
+#define OPH_CHILD(delta) (OPH_CHILD_BIAS + (delta))
+
+enum { OPH_MODULE, OPH_CLASS, OPH_PLAIN, OPH_GENERATOR, OPH_COROUTINE, OPH_ASYNC_GENERATOR };
+
+struct oph_spec {
+    oph_body body;
+    oph_native native;
+    oph_statics *statics;
+    /* The name, the qualified name, the docstring or None, the named locals, and then the statics.
+       Each entry is a tag, a decimal size, a colon and a payload; the text ends at a NUL in place of a tag.
+         s str, as UTF-8 that may hold surrogates    b bytes    i int, as Python spells it    f float
+         t tuple, z frozenset, c complex: the size counts the entries that follow
+         N None, T True, F False, E Ellipsis: no size or colon
+         v plain local, l cell, r free variable      g oph_global_site, a oph_site: the payload is the name */
+    const char *text;
+    /* Each line that the function mentions, as the distance from the entry before, with its children in
+       between. Nothing is absolute, so moving code changes little of the C. The first line is line 0 of
+       OPH_AT and has no entry. */
+    const int *lines;
+    oph_spec *const *children;
+    int entry_count;
+    unsigned char kind, star, double_star;
+    int positional, positional_only, keyword_only;
+    /* Slots: named locals, the last `free_count` of them free; hidden locals; then spilled objects.
+       Raw words follow the slots. */
+    int named_count, free_count, slot_count, word_count;
+    int code_flags;
+
+    /* Set when the module is executed. */
+    int first_line, last_line;
+    PyObject *const *file_name;
+    /* Set by oph_prepare, together with the statics. */
+    PyCodeObject *code;
+};
+
+/* Everything but `spec` and `module` may be null. Names and the docstring are made on first use. */
+struct oph_function {
+    PyObject_HEAD
+    vectorcallfunc vectorcall;
+    oph_spec *spec;
+    oph_module *module;
+    PyObject *closure, *defaults, *kwdefaults;
+    PyObject *name, *qualname, *doc, *module_name, *dict, *weak_references;
+    PyObject *annotations, *annotate, *type_params;
+    /* Null until `__code__` is assigned. */
+    PyObject *code;
+};
+
+typedef enum { OPH_DEFAULTS, OPH_KWDEFAULTS, OPH_ANNOTATIONS, OPH_ANNOTATE, OPH_TYPE_PARAMS } oph_function_part;
+
+#define oph_is_function(object) Py_IS_TYPE(object, oph_function_type)
+
+/* Makes the code object and the statics of a spec, unless they exist. Nothing of a function is
+   made before it is needed, which keeps imports quick. */
+OPH_API int oph_prepare(oph_spec *spec);
+
+OPH_API PyObject *oph_new_function(oph_frame *f, oph_spec *spec, PyObject **cells, Py_ssize_t count);
+OPH_API PyObject *oph_define_function(PyObject *function, oph_function_part part, PyObject *value);
+
+/* Fills `parameters`, in the order of the locals, with new references. On an error it leaves them
+   all null. The function is prepared. */
+OPH_API int oph_bind_arguments(oph_function *function, PyObject *const *args, Py_ssize_t count, PyObject *kwnames,
+                               PyObject **parameters);
+
+/* Makes the generator, coroutine or asynchronous generator of a call. Steals the parameters. */
+OPH_API PyObject *oph_new_generator(oph_function *function, PyObject **parameters);
+
+#define oph_parameter_count(spec) ((spec)->positional + (spec)->keyword_only + (spec)->star + (spec)->double_star)

@@ -1,0 +1,43 @@
+/* One execution of a module's body, and what all extensions of this runtime version share. */
+
+/* A collectable object, held by every function that the execution makes. */
+struct oph_module {
+    PyObject_HEAD
+    /* A real function with these globals and builtins; see oph_describe_frame. */
+    PyObject *witness;
+    PyObject *globals;
+    PyObject *builtins;
+    /* What caches of globals are checked against; see globals.h. */
+    uint64_t epoch;
+    /* The names whose values fast bodies rely on, as a set; may be null. */
+    PyObject *assumed_names;
+    /* The dict of `math`, once a fast body relies on it. */
+    PyObject *assumed_dict;
+    oph_module *next_watched;
+};
+
+/* Made by the first extension that is imported, and found by the others. */
+typedef struct {
+    PyTypeObject *module_type, *function_type;
+    PyTypeObject *generator_type, *coroutine_type, *async_generator_type;
+    /* The dict watcher plus one, or 0 if there is none, and the modules that it serves. */
+    int watcher;
+    oph_module *watched;
+    uint64_t clock;
+} oph_shared_state;
+
+OPH_API oph_shared_state *oph_shared;
+/* This extension's copies of the shared pointers that hot paths compare with. */
+OPH_API PyTypeObject *oph_function_type, *oph_generator_type;
+
+/* The exec slot: runs `body` in the dict of `module`. `file_name` is the source's, without folders. */
+OPH_API int oph_execute_module(PyObject *module, oph_spec *body, const char *file_name);
+
+#if OPH_PYTHON(13)
+#define OPH_MODULE_SLOTS \
+    {Py_mod_multiple_interpreters, Py_MOD_MULTIPLE_INTERPRETERS_NOT_SUPPORTED}, {Py_mod_gil, Py_MOD_GIL_NOT_USED}, {0, NULL}
+#elif OPH_PYTHON(12)
+#define OPH_MODULE_SLOTS {Py_mod_multiple_interpreters, Py_MOD_MULTIPLE_INTERPRETERS_NOT_SUPPORTED}, {0, NULL}
+#else
+#define OPH_MODULE_SLOTS {0, NULL}
+#endif
