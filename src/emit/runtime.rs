@@ -32,7 +32,7 @@ pub fn runtime_files() -> Vec<(&'static str, String)> {
     let version = format!("{}-{}", env!("CARGO_PKG_VERSION"), &hasher.finalize().to_hex()[..12]);
     let join = |template, parts: &[(&str, &str)]| {
         let parts = minijinja::value::Serde(parts);
-        super::templates::render(template, minijinja::context! { version, parts })
+        super::templates::render(template, minijinja::context! { version => version.as_str(), parts })
     };
     vec![("ophid-rt.h", join("runtime.h.j2", HEADERS)), ("ophid-rt.c", join("runtime.c.j2", SOURCES))]
 }

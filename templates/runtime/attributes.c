@@ -1,0 +1,317 @@
+/* Attributes and methods. A site holds what was learnt about the last class that it saw, and a table
+   behind the sites serves those that see several. */
+
+#if OPH_FAST
+
+enum {
+    OPH_UNCACHED,
+    /* A member of `__slots__`, at offset `index`. */
+    OPH_IN_SLOT,
+    /* At `index` in the instance's values, unless it has none or that one is unset. */
+    OPH_IN_VALUES,
+    /* Not among the first `index` shared keys. */
+    OPH_BESIDE_VALUES,
+    /* The class does not share keys. */
+    OPH_BESIDE_DICT,
+    /* `found` is all there is: it overrides the instance, or that has no dict. */
+    OPH_IN_CLASS,
+    OPH_IN_MODULE,
+    /* The object is a class, and its metaclass lacks the name. */
+    OPH_OF_CLASS,
+};
+
+#define OPH_KNOWN_ATTRIBUTES 1024
+static oph_site oph_known_attributes[OPH_KNOWN_ATTRIBUTES];
+
+/* Whether a class finds attributes as `object` does, perhaps with a `__getattr__` for the rest. */
+static int oph_has_plain_lookup(PyTypeObject *type)
+{
+    static PyObject *name;
+    if (type->tp_getattro == PyObject_GenericGetAttr) return 1;
+    if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE) || !type->tp_getattro) return 0;
+    if (!oph_intern(&name, "__getattribute__")) return PyErr_Clear(), 0;
+    return oph_find_in_class(type, name) == oph_find_in_class(&PyBaseObject_Type, name);
+}
+
+static int oph_classify_attribute(PyTypeObject *type, oph_site *site)
+{
+    PyObject *found = site->found;
+    if (type == &PyModule_Type) return found ? OPH_UNCACHED : OPH_IN_MODULE;
+    if (type->tp_getattro == PyType_Type.tp_getattro) return found ? OPH_UNCACHED : OPH_OF_CLASS;
+    if (!oph_has_plain_lookup(type) || !oph_layout_is_known(type)) return OPH_UNCACHED;
+    if (found && Py_IS_TYPE(found, &PyMemberDescr_Type)) {
+        PyMemberDef *member = ((PyMemberDescrObject *)found)->d_member;
+        if (member->type == T_OBJECT_EX && !member->flags && member->offset <= UINT16_MAX &&
+            PyType_IsSubtype(type, PyDescr_TYPE(found))) {
+            site->index = (uint16_t)member->offset;
+            return OPH_IN_SLOT;
+        }
+    }
+    if (found && Py_TYPE(found)->tp_descr_set) return Py_TYPE(found)->tp_descr_get ? OPH_IN_CLASS : OPH_UNCACHED;
+    if (!oph_instances_have_dict(type)) return OPH_IN_CLASS;
+    oph_keys *keys = oph_shared_keys(type);
+    if (!keys) return OPH_BESIDE_DICT;
+    Py_ssize_t index = oph_find_text(keys, site->name);
+    site->index = (uint16_t)(index < 0 ? keys->entry_count : index);
+    if (index < 0) return OPH_BESIDE_VALUES;
+    /* A mutable class could gain `__set__` without this one's version moving. */
+    return found && !(Py_TYPE(found)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) ? OPH_BESIDE_DICT : OPH_IN_VALUES;
+}
+
+#define oph_shared_key_count(type) (((oph_keys *)((PyHeapTypeObject *)(type))->ht_cached_keys)->entry_count)
+
+OPH_INLINE int oph_site_is_current(const oph_site *site, PyTypeObject *type)
+{
+    return site->version == type->tp_version_tag &&
+           (site->kind != OPH_BESIDE_VALUES || site->index == oph_shared_key_count(type));
+}
+
+static OPH_NOINLINE void oph_learn_attribute(PyTypeObject *type, oph_site *site)
+{
+    site->found = oph_find_in_class(type, site->name);
+    site->version = type->tp_version_tag;
+    site->kind = (uint8_t)(site->version ? oph_classify_attribute(type, site) : OPH_UNCACHED);
+}
+
+/* What `type` says about an interned name. The result is good until the next call. */
+OPH_INLINE const oph_site *oph_know_attribute(PyTypeObject *type, PyObject *name)
+{
+    oph_site *known = &oph_known_attributes[(type->tp_version_tag * 37 ^ (uintptr_t)name >> 4) % OPH_KNOWN_ATTRIBUTES];
+    if (oph_unlikely(known->name != name || !known->version || !oph_site_is_current(known, type))) {
+        known->name = name;
+        oph_learn_attribute(type, known);
+    }
+    return known;
+}
+
+OPH_INLINE void oph_refresh_site(oph_site *site, PyTypeObject *type)
+{
+    if (!oph_site_is_current(site, type) || !site->version) *site = *oph_know_attribute(type, site->name);
+}
+
+/* The instance's own value, borrowed, for a current site. Sets `*unsure` if it takes a full search. */
+OPH_INLINE PyObject *oph_own_attribute(PyObject *object, const oph_site *site, int *unsure)
+{
+    if (site->kind == OPH_IN_CLASS) return NULL;
+    if (site->kind != OPH_BESIDE_DICT || oph_shared_keys(Py_TYPE(object))) {
+        if (oph_has_values(object)) {
+            *unsure = site->kind == OPH_BESIDE_DICT;
+            return site->kind == OPH_IN_VALUES ? oph_values(object)[site->index] : NULL;
+        }
+    }
+    PyObject *dict = oph_instance_dict(object);
+    if (!dict) return NULL;
+    /* With keys that are all str, the search runs no foreign code. */
+    *unsure = oph_keys_of(dict)->kind == OPH_GENERAL_KEYS;
+    return *unsure ? NULL : PyDict_GetItemWithError(dict, site->name);
+}
+
+static PyObject *oph_call_getter(PyThreadState *ts, PyObject *getter, PyObject *object);
+
+static PyObject *oph_bind_descriptor(PyObject *found, PyObject *object, PyObject *type)
+{
+    descrgetfunc get = Py_TYPE(found)->tp_descr_get;
+    Py_INCREF(found);
+    if (!get) return found;
+    PyObject *value = get(found, object, type);
+    Py_DECREF(found);
+    return value;
+}
+
+/* Names the attribute in an AttributeError, as `getattr` does, for the interpreter's suggestions. */
+static OPH_COLD void oph_name_missing_attribute(PyObject *object, PyObject *name)
+{
+    if (!PyErr_ExceptionMatches(PyExc_AttributeError)) return;
+    PyAttributeErrorObject *error = (PyAttributeErrorObject *)oph_take_error();
+    if (!error->name && !error->obj) error->name = Py_NewRef(name), error->obj = Py_NewRef(object);
+    oph_restore_error((PyObject *)error);
+}
+
+/* A new reference. If `unbound` is given, a method is not bound, and `*unbound` says so. */
+static OPH_NOINLINE PyObject *oph_find_attribute(PyThreadState *ts, PyObject *object, oph_site *site, int *unbound)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    PyObject *value, **place;
+    int unsure = 0;
+    oph_refresh_site(site, type);
+    PyObject *found = site->found;
+    switch (site->kind) {
+    case OPH_UNCACHED:
+        return PyObject_GetAttr(object, site->name);
+    case OPH_IN_SLOT:
+        value = *(PyObject **)((char *)object + site->index);
+        return value ? Py_NewRef(value) : PyObject_GetAttr(object, site->name);
+    case OPH_IN_MODULE:
+        place = oph_is_namespace(oph_module_dict(object)) ? oph_place_of_name(oph_module_dict(object), site->name) : NULL;
+        return place && !oph_is_lazy_import(*place) ? Py_NewRef(*place) : PyObject_GetAttr(object, site->name);
+    case OPH_OF_CLASS:
+        found = oph_find_in_class((PyTypeObject *)object, site->name);
+        if (!found) return PyObject_GetAttr(object, site->name);
+        value = oph_bind_descriptor(found, NULL, object);
+        break;
+    default:
+        value = oph_own_attribute(object, site, &unsure);
+        if (unsure || (found && site->kind != OPH_IN_CLASS && Py_TYPE(found)->tp_descr_set))
+            return PyObject_GetAttr(object, site->name);
+        if (value) return Py_NewRef(value);
+        if (!found) return PyObject_GetAttr(object, site->name);
+        if (unbound && Py_TYPE(found)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR) return *unbound = 1, Py_NewRef(found);
+        /* A descriptor that fails must be followed by `__getattr__`. */
+        if (type->tp_getattro != PyObject_GenericGetAttr && Py_TYPE(found)->tp_descr_get)
+            return PyObject_GetAttr(object, site->name);
+        if (Py_IS_TYPE(found, &PyProperty_Type) && oph_property_getter(found))
+            value = oph_call_getter(ts, oph_property_getter(found), object);
+        else value = oph_bind_descriptor(found, object, (PyObject *)type);
+    }
+    if (!value) oph_name_missing_attribute(object, site->name);
+    return value;
+}
+
+static OPH_NOINLINE PyObject *oph_get_attr_slowly(oph_frame *f, PyObject *object, oph_site *site, unsigned taken)
+{
+    PyObject *value = oph_find_attribute(f->ts, object, site, NULL);
+    oph_drop_taken(taken, 0, object);
+    return value;
+}
+
+static OPH_NOINLINE PyObject *oph_release_then(PyObject *released, PyObject *result)
+{
+    Py_DECREF(released);
+    return result;
+}
+
+PyObject *oph_get_attr(oph_frame *f, PyObject *object, oph_site *site, unsigned taken)
+{
+    PyObject *value = NULL;
+    if (oph_likely(site->version == oph_version(object))) {
+        if (site->kind == OPH_IN_VALUES && oph_has_values(object)) value = oph_values(object)[site->index];
+        else if (site->kind == OPH_IN_SLOT) value = *(PyObject **)((char *)object + site->index);
+    }
+    if (!value) return oph_get_attr_slowly(f, object, site, taken);
+    Py_INCREF(value);
+    return taken ? oph_release_then(object, value) : value;
+}
+
+static OPH_NOINLINE PyObject *oph_load_method_slowly(oph_frame *f, PyObject *object, oph_site *site, PyObject **self,
+                                                     unsigned taken)
+{
+    int unbound = 0;
+    PyObject *callable = oph_find_attribute(f->ts, object, site, &unbound);
+    *self = unbound ? Py_NewRef(object) : NULL;
+    oph_drop_taken(taken, 0, object);
+    return callable;
+}
+
+PyObject *oph_load_method(oph_frame *f, PyObject *object, oph_site *site, PyObject **self, unsigned taken)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    PyObject *found = site->found;
+    if (site->version != type->tp_version_tag ||
+        !(site->kind == OPH_IN_CLASS ||
+          (site->kind == OPH_BESIDE_VALUES && site->index == oph_shared_key_count(type) && oph_has_values(object))) ||
+        !found || !(Py_TYPE(found)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR))
+        return oph_load_method_slowly(f, object, site, self, taken);
+    *self = taken ? object : Py_NewRef(object);
+    return Py_NewRef(found);
+}
+
+int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned taken)
+{
+    PyObject **place = NULL;
+    int status = 0;
+    if (oph_likely(Py_TYPE(object)->tp_setattro == PyObject_GenericSetAttr)) {
+        oph_refresh_site(site, Py_TYPE(object));
+        if (site->kind == OPH_IN_SLOT) place = (PyObject **)((char *)object + site->index);
+        else if (site->kind == OPH_IN_VALUES && oph_has_values(object) && oph_values_are_private(object)) {
+            place = &oph_values(object)[site->index];
+            if (!*place) oph_note_new_value(oph_values(object), site->index);
+        }
+    }
+    if (place) {
+        PyObject *old = *place;
+        *place = taken & 4 ? value : Py_NewRef(value);
+        Py_XDECREF(old);
+    }
+    else {
+        status = PyObject_SetAttr(object, site->name, value);
+        oph_drop_taken(taken, 2, value);
+    }
+    oph_drop_taken(taken, 0, object);
+    return status;
+}
+
+/* What follows `start` in the order of `type`'s bases and has the name. Borrowed; null if unsure. */
+static PyObject *oph_find_in_super(PyTypeObject *type, PyObject *start, PyObject *name)
+{
+    PyObject *order = type->tp_mro;
+    Py_ssize_t i = 0, count = order ? PyTuple_GET_SIZE(order) : 0;
+    while (i < count && PyTuple_GET_ITEM(order, i) != start) i++;
+    while (++i < count) {
+        PyTypeObject *base = (PyTypeObject *)PyTuple_GET_ITEM(order, i);
+#if OPH_PYTHON(12)
+        PyObject *dict = PyType_GetDict(base);
+        Py_XDECREF(dict);
+#else
+        PyObject *dict = base->tp_dict;
+#endif
+        if (!dict || !oph_is_namespace(dict)) return NULL;
+        PyObject **place = oph_place_of_name(dict, name);
+        if (place) return *place;
+    }
+    return NULL;
+}
+
+#else
+
+PyObject *oph_get_attr(oph_frame *f, PyObject *object, oph_site *site, unsigned taken)
+{
+    PyObject *value = PyObject_GetAttr(object, site->name);
+    (void)f;
+    oph_drop_taken(taken, 0, object);
+    return value;
+}
+
+PyObject *oph_load_method(oph_frame *f, PyObject *object, oph_site *site, PyObject **self, unsigned taken)
+{
+    *self = NULL;
+    return oph_get_attr(f, object, site, taken);
+}
+
+int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned taken)
+{
+    int status = PyObject_SetAttr(object, site->name, value);
+    oph_drop_taken(taken, 2, value);
+    oph_drop_taken(taken, 0, object);
+    return status;
+}
+
+#endif
+
+PyObject *oph_load_super_method(oph_frame *f, PyObject *super, PyObject *class_cell, PyObject *object, oph_site *site,
+                                PyObject **self, unsigned taken)
+{
+    PyObject *callable = NULL, *args[] = {super, class_cell, object};
+    *self = NULL;
+#if OPH_FAST
+    PyObject *start = PyCell_GET(class_cell);
+    if (super == (PyObject *)&PySuper_Type && object && start && !PyType_Check(object)) {
+        PyObject *found = oph_find_in_super(Py_TYPE(object), start, site->name);
+        if (found && Py_TYPE(found)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR) {
+            *self = Py_NewRef(object);
+            callable = Py_NewRef(found);
+        }
+    }
+#endif
+    if (!callable) {
+        /* The real `super` finds its arguments in the frame, unless a fast body keeps them elsewhere. */
+        int is_explicit = super == (PyObject *)&PySuper_Type && object && PyCell_GET(class_cell) &&
+                          PyType_Check(PyCell_GET(class_cell));
+        PyObject *proxy = is_explicit ? PyObject_CallFunctionObjArgs(super, PyCell_GET(class_cell), object, NULL)
+                                      : PyObject_CallNoArgs(super);
+        callable = proxy ? PyObject_GetAttr(proxy, site->name) : NULL;
+        Py_XDECREF(proxy);
+    }
+    (void)f;
+    oph_drop_all_taken(args, taken);
+    return callable;
+}

@@ -1,0 +1,73 @@
+/* How the interpreter lays out ints and instances. */
+
+#if OPH_PYTHON(12)
+#define oph_digits(number) (((PyLongObject *)(number))->long_value.ob_digit)
+#define oph_long_tag(number) (((PyLongObject *)(number))->long_value.lv_tag)
+#define oph_digit_count(number) ((Py_ssize_t)(oph_long_tag(number) >> 3))
+#define oph_is_compact(number) (oph_long_tag(number) < 16)
+#define oph_sign(number) (1 - (int64_t)(oph_long_tag(number) & 3))
+#define oph_set_digit_count(number, count, negative) (oph_long_tag(number) = (uintptr_t)(count) << 3 | ((negative) ? 2 : 0))
+#else
+#define oph_digits(number) (((PyLongObject *)(number))->ob_digit)
+#define oph_long_size(number) (((PyVarObject *)(number))->ob_size)
+#define oph_digit_count(number) Py_ABS(oph_long_size(number))
+#define oph_is_compact(number) ((size_t)(oph_long_size(number) + 1) < 3)
+#define oph_sign(number) ((int64_t)(oph_long_size(number) > 0) - (oph_long_size(number) < 0))
+#define oph_set_digit_count(number, count, negative) (oph_long_size(number) = (negative) ? -(count) : (count))
+#endif
+
+/* The value of an int that has at most one digit. */
+OPH_INLINE int64_t oph_compact_value(PyObject *number)
+{
+#if OPH_PYTHON(12)
+    return oph_sign(number) * oph_digits(number)[0];
+#else
+    return (int64_t)oph_long_size(number) * oph_digits(number)[0];
+#endif
+}
+
+#define oph_type(object) (((PyObject *)(object))->ob_type)
+#define oph_version(object) (oph_type(object)->tp_version_tag)
+#define oph_float_value(number) (((PyFloatObject *)(number))->ob_fval)
+#define oph_size(sequence) (((PyVarObject *)(sequence))->ob_size)
+#define oph_list_items(list) (((PyListObject *)(list))->ob_item)
+#define oph_tuple_items(tuple) ((PyObject **)((char *)(tuple) + offsetof(PyTupleObject, ob_item)))
+
+/* For an instance of a class that shares its keys: whether its attributes are still in an array of
+   values, indexed like those keys, and that array. */
+#if OPH_PYTHON(13)
+#define OPH_VALUES_HEADER 8
+#define oph_has_values(object) (((uint8_t *)(object))[sizeof(PyObject) + 3])
+#define oph_values(object) ((PyObject **)((char *)(object) + sizeof(PyObject) + OPH_VALUES_HEADER))
+#elif OPH_PYTHON(12)
+#define oph_has_values(object) (((uintptr_t *)(object))[-3] & 1)
+#define oph_values(object) ((PyObject **)(((uintptr_t *)(object))[-3] + 1))
+#else
+#define oph_has_values(object) (oph_values(object) != NULL)
+#define oph_values(object) (((PyObject ***)(object))[-4])
+#endif
+
+/* Whether a value may be added to the array without telling a dict that shows it. */
+#if OPH_PYTHON(13)
+#define oph_values_are_private(object) (((PyObject **)(object))[-3] == NULL)
+#else
+#define oph_values_are_private(object) 1
+#endif
+
+/* Records that `values[index]` was empty and is now set, for the order of `__dict__`. */
+OPH_INLINE void oph_note_new_value(PyObject **values, size_t index)
+{
+    uint8_t *bytes = (uint8_t *)values;
+#if OPH_PYTHON(13)
+    uint8_t capacity = bytes[-OPH_VALUES_HEADER], size = bytes[1 - OPH_VALUES_HEADER];
+    bytes[capacity * sizeof(PyObject *) + size] = (uint8_t)index;
+    bytes[1 - OPH_VALUES_HEADER] = (uint8_t)(size + 1);
+#else
+    uint8_t size = (uint8_t)(bytes[-2] + 1);
+    bytes[-2 - size] = (uint8_t)index;
+    bytes[-2] = size;
+#endif
+}
+
+/* The hash of an exact str, or -1 if it is not yet known. */
+#define oph_known_hash(text) (((PyASCIIObject *)(text))->hash)

@@ -1,0 +1,172 @@
+/* Global and builtin names, and cells. */
+
+#if OPH_FAST && OPH_PYTHON(12)
+#define oph_can_cache_globals() (oph_shared->watcher != 0)
+
+/* Runs before a watched dict changes. */
+static int oph_on_dict_change(PyDict_WatchEvent event, PyObject *dict, PyObject *key, PyObject *value)
+{
+    (void)value;
+    for (oph_module *module = oph_shared->watched; module; module = module->next_watched) {
+        if (dict == module->globals && event == PyDict_EVENT_MODIFIED && PyUnicode_CheckExact(key) &&
+            (!module->assumed_names || PySet_Contains(module->assumed_names, key) == 0))
+            continue;
+        if (dict == module->globals || dict == module->builtins || dict == module->assumed_dict) oph_move_epoch(module);
+    }
+    return 0;
+}
+
+/* Returns 0 if changes to `dict` would go unnoticed. */
+static int oph_watch_dict(PyObject *dict)
+{
+    if (!oph_shared->watcher) return 0;
+    if (PyDict_Watch(oph_shared->watcher - 1, dict) == 0) return 1;
+    PyErr_Clear();
+    return 0;
+}
+
+void oph_watch_module(oph_module *module)
+{
+    if (!oph_shared->watcher) {
+        /* There are only eight. Without one, globals are looked up each time. */
+        oph_shared->watcher = PyDict_AddWatcher(oph_on_dict_change) + 1;
+        if (!oph_shared->watcher) PyErr_Clear();
+    }
+    oph_move_epoch(module);
+    oph_watch_dict(module->globals);
+    oph_watch_dict(module->builtins);
+    module->next_watched = oph_shared->watched;
+    oph_shared->watched = module;
+}
+
+void oph_unwatch_module(oph_module *module)
+{
+    oph_module **link = &oph_shared->watched;
+    while (*link && *link != module) link = &(*link)->next_watched;
+    if (*link) *link = module->next_watched;
+    oph_move_epoch(module);
+}
+#else
+#define oph_can_cache_globals() 1
+#define oph_watch_dict(dict) 1
+
+void oph_watch_module(oph_module *module) { oph_move_epoch(module); }
+
+void oph_unwatch_module(oph_module *module) { oph_move_epoch(module); }
+#endif
+
+void oph_move_epoch(oph_module *module)
+{
+#if OPH_FAST
+    module->epoch = ++oph_shared->clock << (OPH_PYTHON(12) ? 0 : 48);
+#else
+    (void)module;
+#endif
+}
+
+void oph_raise_name_error(PyObject *name)
+{
+    const char *text = PyUnicode_AsUTF8(name);
+    if (!text) return;
+    PyErr_Format(PyExc_NameError, "name '%.200s' is not defined", text);
+    PyObject *error = oph_take_error();
+    if (PyErr_GivenExceptionMatches(error, PyExc_NameError)) Py_XSETREF(((PyNameErrorObject *)error)->name, Py_NewRef(name));
+    oph_restore_error(error);
+}
+
+#if OPH_FAST
+/* Where a global or builtin name has its value, for as long as the epoch lasts; null if that is unsure. */
+static PyObject **oph_place_of_global(oph_module *module, PyObject *name)
+{
+    if (!oph_can_cache_globals() || !oph_is_namespace(module->globals) || !oph_is_namespace(module->builtins)) return NULL;
+    PyObject **place = oph_place_of_name(module->globals, name);
+    return place ? place : oph_place_of_name(module->builtins, name);
+}
+#endif
+
+/* A new reference; null, with no error, if the name is absent. */
+static PyObject *oph_look_up_global(PyObject *names, PyObject *name)
+{
+    PyObject *value;
+#if OPH_PYTHON(13)
+    PyMapping_GetOptionalItem(names, name, &value);
+#else
+    if (PyDict_CheckExact(names)) return Py_XNewRef(PyDict_GetItemWithError(names, name));
+    value = PyObject_GetItem(names, name);
+    if (!value && PyErr_ExceptionMatches(PyExc_KeyError)) PyErr_Clear();
+#endif
+    return value;
+}
+
+static OPH_NOINLINE PyObject *oph_load_global_slowly(oph_frame *f, oph_global_site *site)
+{
+    oph_module *module = f->function->module;
+#if OPH_FAST
+    PyObject **place = oph_place_of_global(module, site->name);
+    if (place && !oph_is_lazy_import(*place)) {
+        site->value = place;
+        site->epoch = oph_epoch(module);
+        return Py_NewRef(*place);
+    }
+#endif
+    PyObject *names = module->globals, *value = oph_look_up_global(names, site->name);
+    if (!value && !oph_failed(f)) value = oph_look_up_global(names = module->builtins, site->name);
+    if (!value && !oph_failed(f)) oph_raise_name_error(site->name);
+#if OPH_PYTHON(15)
+    if (value && oph_is_lazy_import(value)) Py_SETREF(value, _PyLazyImport_Reify(f->ts, value, site->name, names));
+#endif
+    return value;
+}
+
+PyObject *oph_load_global(oph_frame *f, oph_global_site *site)
+{
+#if OPH_FAST
+    if (oph_likely(site->epoch == oph_epoch(f->function->module)) && !oph_is_lazy_import(*site->value))
+        return Py_NewRef(*site->value);
+#endif
+    return oph_load_global_slowly(f, site);
+}
+
+int oph_store_global(oph_frame *f, oph_global_site *site, PyObject *value)
+{
+    oph_module *module = f->function->module;
+#if OPH_FAST
+    /* Rebinding a name that nothing relies on leaves the epoch, and so every cache, as it is. */
+    uint64_t epoch = oph_epoch(module);
+    if (site->writable_epoch != epoch && oph_can_cache_globals() && oph_is_namespace(module->globals) &&
+        (!module->assumed_names || PySet_Contains(module->assumed_names, site->name) == 0)) {
+        PyObject **place = oph_place_of_name(module->globals, site->name);
+        if (place) site->value = place, site->epoch = site->writable_epoch = epoch;
+    }
+    if (site->writable_epoch == epoch && site->epoch == epoch && oph_is_only_watcher(module->globals, oph_shared->watcher)) {
+        Py_SETREF(*site->value, value);
+        return 0;
+    }
+#endif
+    int status = PyDict_SetItem(module->globals, site->name, value);
+    Py_DECREF(value);
+    return status;
+}
+
+PyObject *oph_load_cell(oph_frame *f, PyObject *cell, int slot)
+{
+#if OPH_FAST
+    PyObject *value = Py_XNewRef(PyCell_GET(cell));
+#else
+    PyObject *value = PyCell_Get(cell);
+#endif
+    if (oph_unlikely(!value)) oph_raise_unbound(f, slot);
+    return value;
+}
+
+void oph_store_cell(PyObject *cell, PyObject *value)
+{
+#if OPH_FAST
+    PyObject *old = PyCell_GET(cell);
+    PyCell_SET(cell, value);
+    Py_XDECREF(old);
+#else
+    PyCell_Set(cell, value);
+    Py_XDECREF(value);
+#endif
+}

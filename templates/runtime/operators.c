@@ -1,0 +1,197 @@
+/* Operators on any objects. */
+
+enum { OPH_ADD, OPH_SUBTRACT, OPH_MULTIPLY, OPH_DIVIDE, OPH_FLOOR_DIVIDE, OPH_MODULO, OPH_SHIFT_LEFT,
+       OPH_SHIFT_RIGHT, OPH_BIT_AND, OPH_BIT_OR, OPH_BIT_XOR, OPH_OTHER_OPERATOR };
+
+/* For ints of one digit, so nothing overflows. Returns 0 if the result is not such a simple matter. */
+OPH_INLINE int oph_compute_ints(int operation, int64_t left, int64_t right, int64_t *result)
+{
+    switch (operation) {
+    case OPH_ADD: *result = left + right; return 1;
+    case OPH_SUBTRACT: *result = left - right; return 1;
+    case OPH_MULTIPLY: *result = left * right; return 1;
+    case OPH_BIT_AND: *result = left & right; return 1;
+    case OPH_BIT_OR: *result = left | right; return 1;
+    case OPH_BIT_XOR: *result = left ^ right; return 1;
+    case OPH_FLOOR_DIVIDE: return right != 0 && (*result = oph_floor_quotient(left, right), 1);
+    case OPH_MODULO: return right != 0 && (*result = oph_floor_remainder(left, right), 1);
+    case OPH_SHIFT_LEFT: return (uint64_t)right < 32 && (*result = left * ((int64_t)1 << right), 1);
+    case OPH_SHIFT_RIGHT: return (uint64_t)right < 64 && (*result = oph_floor_shift(left, right), 1);
+    default: return 0;
+    }
+}
+
+OPH_INLINE int oph_compute_floats(int operation, double left, double right, double *result)
+{
+    switch (operation) {
+    case OPH_ADD: *result = left + right; return 1;
+    case OPH_SUBTRACT: *result = left - right; return 1;
+    case OPH_MULTIPLY: *result = left * right; return 1;
+    case OPH_DIVIDE: return right != 0 && (*result = left / right, 1);
+    default: return 0;
+    }
+}
+
+/* The exact value of a float or of an int of one digit. */
+OPH_INLINE int oph_small_number(PyObject *object, double *value)
+{
+    if (oph_is_float(object)) *value = oph_float_value(object);
+    else if (oph_is_compact_int(object)) *value = (double)oph_compact_value(object);
+    else return 0;
+    return 1;
+}
+
+static OPH_NOINLINE PyObject *oph_int_result(int64_t value, PyObject *left, PyObject *right, unsigned taken)
+{
+    if (taken & 1) oph_release_number(left);
+    if (taken & 2) oph_release_number(right);
+    return oph_box_int(value);
+}
+
+static OPH_NOINLINE PyObject *oph_float_result(double value, PyObject *left, PyObject *right, unsigned taken)
+{
+    if (taken & 1) oph_release_number(left);
+    if (taken & 2) oph_release_number(right);
+    return oph_box_float(value);
+}
+
+static OPH_NOINLINE PyObject *oph_apply_operator(PyObject *left, PyObject *right, unsigned taken, binaryfunc apply)
+{
+    PyObject *result = apply(left, right);
+    oph_drop_taken(taken, 0, left);
+    oph_drop_taken(taken, 1, right);
+    return result;
+}
+
+OPH_INLINE PyObject *oph_operate(int operation, PyObject *left, PyObject *right, unsigned taken, binaryfunc apply)
+{
+    int64_t integer;
+    double a, b, real;
+    if (operation != OPH_DIVIDE && oph_is_compact_int(left) && oph_is_compact_int(right)) {
+        if (oph_compute_ints(operation, oph_compact_value(left), oph_compact_value(right), &integer))
+            return oph_int_result(integer, left, right, taken);
+    }
+    else if (operation <= OPH_DIVIDE && oph_small_number(left, &a) && oph_small_number(right, &b) &&
+             oph_compute_floats(operation, a, b, &real)) {
+        return oph_float_result(real, left, right, taken);
+    }
+    else if (operation == OPH_ADD && PyUnicode_CheckExact(left) && PyUnicode_CheckExact(right)) {
+        apply = PyUnicode_Concat;
+    }
+    return oph_apply_operator(left, right, taken, apply);
+}
+
+static PyObject *oph_number_power(PyObject *base, PyObject *exponent) { return PyNumber_Power(base, exponent, Py_None); }
+
+static PyObject *oph_number_power_in_place(PyObject *base, PyObject *exponent)
+{
+    return PyNumber_InPlacePower(base, exponent, Py_None);
+}
+
+#define OPH_DEFINE_OPERATOR(name, operation, plain, in_place) \
+    PyObject *oph_##name(PyObject *left, PyObject *right, unsigned taken) \
+    { \
+        return oph_operate(operation, left, right, taken, plain); \
+    } \
+    PyObject *oph_##name##_in_place(PyObject *left, PyObject *right, unsigned taken) \
+    { \
+        return oph_operate(operation, left, right, taken, in_place); \
+    }
+
+OPH_DEFINE_OPERATOR(add, OPH_ADD, PyNumber_Add, PyNumber_InPlaceAdd)
+OPH_DEFINE_OPERATOR(subtract, OPH_SUBTRACT, PyNumber_Subtract, PyNumber_InPlaceSubtract)
+OPH_DEFINE_OPERATOR(multiply, OPH_MULTIPLY, PyNumber_Multiply, PyNumber_InPlaceMultiply)
+OPH_DEFINE_OPERATOR(matmul, OPH_OTHER_OPERATOR, PyNumber_MatrixMultiply, PyNumber_InPlaceMatrixMultiply)
+OPH_DEFINE_OPERATOR(divide, OPH_DIVIDE, PyNumber_TrueDivide, PyNumber_InPlaceTrueDivide)
+OPH_DEFINE_OPERATOR(floor_divide, OPH_FLOOR_DIVIDE, PyNumber_FloorDivide, PyNumber_InPlaceFloorDivide)
+OPH_DEFINE_OPERATOR(modulo, OPH_MODULO, PyNumber_Remainder, PyNumber_InPlaceRemainder)
+OPH_DEFINE_OPERATOR(power, OPH_OTHER_OPERATOR, oph_number_power, oph_number_power_in_place)
+OPH_DEFINE_OPERATOR(shift_left, OPH_SHIFT_LEFT, PyNumber_Lshift, PyNumber_InPlaceLshift)
+OPH_DEFINE_OPERATOR(shift_right, OPH_SHIFT_RIGHT, PyNumber_Rshift, PyNumber_InPlaceRshift)
+OPH_DEFINE_OPERATOR(bit_and, OPH_BIT_AND, PyNumber_And, PyNumber_InPlaceAnd)
+OPH_DEFINE_OPERATOR(bit_or, OPH_BIT_OR, PyNumber_Or, PyNumber_InPlaceOr)
+OPH_DEFINE_OPERATOR(bit_xor, OPH_BIT_XOR, PyNumber_Xor, PyNumber_InPlaceXor)
+
+static PyObject *oph_apply_unary(PyObject *operand, unsigned taken, unaryfunc apply)
+{
+    PyObject *result = apply(operand);
+    oph_drop_taken(taken, 0, operand);
+    return result;
+}
+
+PyObject *oph_positive(PyObject *operand, unsigned taken) { return oph_apply_unary(operand, taken, PyNumber_Positive); }
+
+PyObject *oph_invert(PyObject *operand, unsigned taken) { return oph_apply_unary(operand, taken, PyNumber_Invert); }
+
+PyObject *oph_negate(PyObject *operand, unsigned taken)
+{
+    if (oph_is_compact_int(operand)) return oph_int_result(-oph_compact_value(operand), operand, NULL, taken & 1);
+    if (oph_is_float(operand)) return oph_float_result(-oph_float_value(operand), operand, NULL, taken & 1);
+    return oph_apply_unary(operand, taken, PyNumber_Negative);
+}
+
+PyObject *oph_add_to_local(oph_frame *f, int slot, PyObject *right, unsigned taken)
+{
+    PyObject *left = OPH_LOCAL(slot);
+    if (!PyUnicode_CheckExact(left) || !PyUnicode_CheckExact(right) || left == right || !oph_is_unshared(left) ||
+        !oph_slot_is_counted(OPH_SLOT(slot)))
+        return oph_add_in_place(left, right, taken);
+    OPH_SLOT(slot) = OPH_EMPTY_SLOT;
+    PyUnicode_Append(&left, right);
+    oph_drop_taken(taken, 1, right);
+    return left;
+}
+
+/* `relation` is one of Py_LT to Py_GE. Each has a bit for less, equal, greater and unordered. */
+OPH_INLINE int oph_relation_holds(int relation, int less, int equal, int greater)
+{
+    static const unsigned char outcomes[] = {1, 1 | 2, 2, 1 | 4 | 8, 4, 2 | 4};
+    return outcomes[relation] >> (3 - 3 * less - 2 * equal - greater) & 1;
+}
+
+/* The outcome for operands that need no call, else -1. */
+OPH_INLINE int oph_compare_simply(PyObject *left, PyObject *right, int relation)
+{
+    double a, b;
+    if (oph_is_compact_int(left) && oph_is_compact_int(right)) {
+        int64_t difference = oph_compact_value(left) - oph_compact_value(right);
+        return oph_relation_holds(relation, difference < 0, difference == 0, difference > 0);
+    }
+#if OPH_FAST
+    if (PyUnicode_CheckExact(left) && PyUnicode_CheckExact(right) && (relation == Py_EQ || relation == Py_NE))
+        return (left == right || oph_same_text(left, right)) == (relation == Py_EQ);
+#endif
+    if (oph_small_number(left, &a) && oph_small_number(right, &b)) return oph_relation_holds(relation, a < b, a == b, a > b);
+    return -1;
+}
+
+PyObject *oph_compare(PyObject *left, PyObject *right, int relation, unsigned taken)
+{
+    int simple = oph_compare_simply(left, right, relation);
+    PyObject *result = simple < 0 ? PyObject_RichCompare(left, right, relation) : Py_NewRef(simple ? Py_True : Py_False);
+    oph_drop_taken(taken, 0, left);
+    oph_drop_taken(taken, 1, right);
+    return result;
+}
+
+int oph_test(PyObject *left, PyObject *right, int relation, unsigned taken)
+{
+    int simple = oph_compare_simply(left, right, relation);
+    PyObject *result = simple < 0 ? PyObject_RichCompare(left, right, relation) : NULL;
+    oph_drop_taken(taken, 0, left);
+    oph_drop_taken(taken, 1, right);
+    return result ? oph_truth(result, 1) : simple;
+}
+
+int oph_truth(PyObject *object, unsigned taken)
+{
+    int truth;
+    if (object == Py_True) truth = 1;
+    else if (object == Py_False || object == Py_None) truth = 0;
+    else if (PyList_CheckExact(object) || PyTuple_CheckExact(object)) truth = Py_SIZE(object) != 0;
+    else if (PyUnicode_CheckExact(object)) truth = PyUnicode_GET_LENGTH(object) != 0;
+    else if (oph_is_int(object)) truth = oph_digit_count(object) != 0;
+    else truth = PyObject_IsTrue(object);
+    oph_drop_taken(taken, 0, object);
+    return truth;
+}
