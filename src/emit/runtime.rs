@@ -11,10 +11,15 @@ macro_rules! parts {
 const HEADERS: &[(&str, &str)] = &parts![
     "base.h",
     "cpython/frames.h",
+    "cpython/layouts.h",
     "module.h",
     "function.h",
     "frame.h",
     "globals.h",
+    "numbers.h",
+    "operators.h",
+    "containers.h",
+    "attributes.h",
     "calls.h",
 ];
 
@@ -22,6 +27,14 @@ const HEADERS: &[(&str, &str)] = &parts![
 #[rustfmt::skip]
 const SOURCES: &[(&str, &str)] = &parts![
     "base.c",
+    "cpython/layouts.c",
+    "numbers.c",
+    "operators.c",
+    "containers.c",
+    "formatting.c",
+    "attributes.c",
+    "globals.c",
+    "calls.c",
 ];
 
 pub fn runtime_files() -> Vec<(&'static str, String)> {
