@@ -12,6 +12,16 @@ impl Span {
         Span { start: start as u32, end: end as u32 }
     }
 
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Self {
+        Span { start: self.start, end: last.end }
+    }
+
+    /// The first `length` bytes, such as a statement's keyword.
+    pub fn first(self, length: usize) -> Self {
+        Span { start: self.start, end: self.start + length as u32 }
+    }
+
     pub fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.end as usize
     }

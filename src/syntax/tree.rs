@@ -3,7 +3,7 @@
 //! Expressions live in an arena, so that a long chain is dropped without recursion and other
 //! stages can key side tables by [`ExprId`]. Names are NFKC-normalised and not yet mangled.
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use num_bigint::BigInt;
 
 use crate::source::Span;
@@ -18,6 +18,8 @@ pub struct Module {
     pub exprs: PrimaryMap<ExprId, Expr>,
     /// The first use of each construct that needs a Python newer than 3.11.
     pub requirements: Vec<Requirement>,
+    /// Strings written `u"..."`, which shows when an annotation is turned into text.
+    pub u_prefixed: EntitySet<ExprId>,
 }
 
 impl std::ops::Index<ExprId> for Module {

@@ -1,0 +1,71 @@
+//! The state shared by the modules that turn pest's pairs into the tree.
+//!
+//! Each method is named after what it builds, and refuses what the grammar let through.
+
+use cranelift_entity::EntitySet;
+use unicode_normalization::UnicodeNormalization;
+
+use super::Result;
+use super::grammar::{Pair, Pairs, Rule};
+use super::tree::{Expr, ExprId, ExprKind, Module, Name, Requirement};
+use crate::diagnostic::Diagnostic;
+use crate::source::{Source, Span};
+
+pub struct Builder<'a> {
+    pub source: &'a str,
+    pub outline: &'a str,
+    pub module: Module,
+    /// Expressions that stand in grouping parentheses, which the tree does not show.
+    pub grouped: EntitySet<ExprId>,
+    /// How many operands are being built, one inside another.
+    pub depth: usize,
+}
+
+pub fn build(source: &Source, outline: &str, statements: Pairs) -> Result<Module> {
+    let mut builder = Builder {
+        source: &source.text,
+        outline,
+        module: Module::default(),
+        grouped: EntitySet::new(),
+        depth: 0,
+    };
+    for pair in statements.filter(|pair| pair.as_rule() != Rule::EOI) {
+        let statement = builder.statement(pair)?;
+        builder.module.body.push(statement);
+    }
+    Ok(builder.module)
+}
+
+/// Where a pair is, without the blanks that its last token took.
+pub fn span_of(pair: &Pair) -> Span {
+    let span = pair.as_span();
+    Span::new(span.start(), span.start() + span.as_str().trim_ascii_end().len())
+}
+
+pub fn refuse<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::error(span, message))
+}
+
+impl Builder<'_> {
+    pub fn add(&mut self, kind: ExprKind, span: Span) -> ExprId {
+        self.module.exprs.push(Expr { kind, span })
+    }
+
+    pub fn name(&self, pair: Pair) -> Name {
+        let span = span_of(&pair);
+        let text = &self.source[span.range()];
+        Name { text: if text.is_ascii() { text.to_owned() } else { text.nfkc().collect() }, span }
+    }
+
+    /// The expression's kind, unless parentheses hide it from what surrounds it.
+    pub fn ungrouped(&self, id: ExprId) -> Option<&ExprKind> {
+        (!self.grouped.contains(id)).then(|| &self.module[id].kind)
+    }
+
+    /// Notes that the module uses syntax from Python `3.minor`.
+    pub fn require(&mut self, minor: u8, feature: &'static str, span: Span) {
+        if !self.module.requirements.iter().any(|known| known.feature == feature) {
+            self.module.requirements.push(Requirement { minor, feature, span });
+        }
+    }
+}

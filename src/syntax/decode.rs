@@ -1,0 +1,157 @@
+//! Bytes to text by Python's rule: a BOM, else a coding line, else UTF-8.
+
+use encoding_rs::{DecoderResult, Encoding};
+
+use super::limits;
+use crate::diagnostic::Diagnostic;
+use crate::source::{Source, Span};
+
+const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// On failure, the source is as much of the file as the diagnostic needs.
+#[expect(clippy::result_large_err, reason = "called once for a file")]
+pub fn decode(bytes: &[u8]) -> Result<Source, (Source, Diagnostic)> {
+    if bytes.len() > limits::FILE_BYTES {
+        let message = format!("the file is larger than {} MiB", limits::FILE_BYTES >> 20);
+        return Err(at_start(message, "split the module, or load its data from a file"));
+    }
+    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+        return Err(at_start("the file is UTF-16, which Python cannot read".into(), "save it as UTF-8"));
+    }
+    let has_bom = bytes.starts_with(BOM);
+    let bytes = unify_newlines(bytes.strip_prefix(BOM).unwrap_or(bytes));
+    let (name, name_start) = coding_line(&bytes).unwrap_or(("UTF-8", 0));
+    let codec = match Codec::named(name) {
+        Some(Codec::Utf8) => Codec::Utf8,
+        Some(codec) if !has_bom => codec,
+        codec => {
+            let message = match codec {
+                Some(_) => format!("the file starts with a UTF-8 byte order mark but declares `{name}`"),
+                None => format!("unknown or unsupported encoding `{name}`"),
+            };
+            let start = String::from_utf8_lossy(&bytes[..name_start]).len();
+            let error = Diagnostic::error(Span::new(start, start + name.len()), message);
+            let source = Source::new(String::from_utf8_lossy(&bytes).into_owned());
+            return Err((source, error.help("save the file as UTF-8 and remove the coding line")));
+        }
+    };
+    codec.decode(&bytes).map(Source::new).map_err(|(mut text, rest)| {
+        let start = text.len();
+        text.push(char::REPLACEMENT_CHARACTER);
+        let error = Diagnostic::error(Span::new(start, text.len()), format!("the file is not valid {name}"))
+            .label(format!("byte 0x{:02x}", rest[0]))
+            .help("save the file as UTF-8, or name its encoding in a first line such as `# coding: latin-1`");
+        text.push_str(&String::from_utf8_lossy(&rest[1..]));
+        (Source::new(text), error)
+    })
+}
+
+fn at_start(message: String, help: &str) -> (Source, Diagnostic) {
+    (Source::new("\n".into()), Diagnostic::error(Span::default(), message).help(help))
+}
+
+/// Ends every line, the last included, with `\n`.
+fn unify_newlines(bytes: &[u8]) -> Vec<u8> {
+    let mut unified = Vec::with_capacity(bytes.len() + 1);
+    for (index, piece) in bytes.split(|&byte| byte == b'\r').enumerate() {
+        if index > 0 && !piece.starts_with(b"\n") {
+            unified.push(b'\n');
+        }
+        unified.extend_from_slice(piece);
+    }
+    if !unified.ends_with(b"\n") {
+        unified.push(b'\n');
+    }
+    unified
+}
+
+/// The encoding that a comment on one of the first two lines names, and the name's offset.
+fn coding_line(bytes: &[u8]) -> Option<(&str, usize)> {
+    let mut start = 0;
+    for line in bytes.split_inclusive(|&byte| byte == b'\n').take(2) {
+        if line.trim_ascii_start().first().is_some_and(|&byte| byte != b'#') {
+            return None;
+        }
+        for at in 0..line.len() {
+            let Some([b':' | b'=', rest @ ..]) = line[at..].strip_prefix(b"coding") else { continue };
+            let rest = rest.trim_ascii_start();
+            let length = rest.iter().take_while(|b| b.is_ascii_alphanumeric() || b"-_.".contains(b)).count();
+            if length > 0 {
+                return Some((str::from_utf8(&rest[..length]).ok()?, start + line.len() - rest.len()));
+            }
+        }
+        start += line.len();
+    }
+    None
+}
+
+enum Codec {
+    Utf8,
+    Ascii,
+    Latin1,
+    Other(&'static Encoding),
+}
+
+impl Codec {
+    /// `encoding_rs` uses the web's labels, for which Latin-1 means windows-1252, so Python's
+    /// names are mapped here.
+    fn named(name: &str) -> Option<Codec> {
+        let name = name.to_ascii_lowercase().replace('_', "-");
+        let is_any = |families: &[&str]| {
+            let suffixes = families.iter().filter_map(|family| name.strip_prefix(family));
+            suffixes.into_iter().any(|suffix| suffix.is_empty() || suffix.starts_with('-'))
+        };
+        if is_any(&["utf-8"]) {
+            return Some(Codec::Utf8);
+        }
+        if is_any(&["latin-1", "iso-8859-1", "iso-latin-1"]) {
+            return Some(Codec::Latin1);
+        }
+        let name = name.replace('-', "").replace("windows", "cp");
+        let label = match name.as_str() {
+            "utf8" | "u8" | "utf" | "cp65001" => return Some(Codec::Utf8),
+            "ascii" | "usascii" | "646" => return Some(Codec::Ascii),
+            "latin1" | "latin" | "l1" | "iso88591" | "8859" | "cp819" => return Some(Codec::Latin1),
+            "latin2" | "latin3" | "latin4" | "latin6" | "cp866" | "gbk" | "gb2312" | "gb18030" | "big5" => {
+                &name
+            }
+            "iso88592" | "iso88593" | "iso88594" | "iso88595" | "iso88596" | "iso88597" | "iso88598" => &name,
+            "iso885910" | "iso885913" | "iso885914" | "iso885915" => &name,
+            "cp1250" | "cp1251" | "cp1252" | "cp1253" | "cp1254" | "cp1255" | "cp1256" | "cp1257" => &name,
+            "cp1258" => &name,
+            "iso885916" => "iso-8859-16",
+            "latin9" => "iso-8859-15",
+            "cp874" => "windows-874",
+            "koi8r" => "koi8-r",
+            "macroman" => "macintosh",
+            "cp936" => "gbk",
+            "cp932" | "shiftjis" | "sjis" => "shift_jis",
+            "eucjp" => "euc-jp",
+            "cp949" | "euckr" => "euc-kr",
+            _ => return None,
+        };
+        Encoding::for_label(label.as_bytes()).map(Codec::Other)
+    }
+
+    /// On failure, gives the text before the first bad byte, and the bytes from there on.
+    fn decode(self, bytes: &[u8]) -> Result<String, (String, &[u8])> {
+        let encoding = match self {
+            Codec::Latin1 => return Ok(encoding_rs::mem::decode_latin1(bytes).into_owned()),
+            Codec::Ascii if !bytes.is_ascii() => {
+                let (good, rest) = bytes.split_at(Encoding::ascii_valid_up_to(bytes));
+                return Err((String::from_utf8_lossy(good).into_owned(), rest));
+            }
+            Codec::Ascii | Codec::Utf8 => encoding_rs::UTF_8,
+            Codec::Other(encoding) => encoding,
+        };
+        let mut decoder = encoding.new_decoder_without_bom_handling();
+        let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+        let mut text = String::with_capacity(room.expect("the file's size is limited"));
+        match decoder.decode_to_string_without_replacement(bytes, &mut text, true) {
+            (DecoderResult::Malformed(bad, after), read) => {
+                Err((text, &bytes[read - usize::from(bad + after)..]))
+            }
+            _ => Ok(text),
+        }
+    }
+}
