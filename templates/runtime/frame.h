@@ -43,6 +43,8 @@ OPH_API void oph_rebind(oph_frame *f, int slot, PyObject *value);
 OPH_API void oph_raise_unbound(oph_frame *f, int slot);
 /* Adds the frame to the traceback of the error that is set, unless it was `reraised`; resets that mark. */
 OPH_API void oph_note_error(oph_frame *f);
+/* The frame's object, made on first use. Borrowed; null on an error. */
+OPH_API PyFrameObject *oph_frame_object(oph_frame *f);
 OPH_API int oph_poll_slowly(PyThreadState *ts);
 OPH_API PyObject *oph_receive(oph_frame *f);
 
@@ -71,8 +73,9 @@ OPH_API _Thread_local uintptr_t oph_stack_window;
 OPH_API uintptr_t oph_stack_window;
 #endif
 
-/* Raises RecursionError if the recursion limit is passed or the C stack is nearly used up; else moves
-   the window to the caller and polls. */
+/* Raises RecursionError if the C stack is nearly used up; else moves the window to the caller. */
+OPH_API int oph_check_stack(void);
+/* Checks the recursion limit and the C stack, and polls. */
 OPH_API int oph_enter_slowly(PyThreadState *ts);
 
 OPH_INLINE void oph_link_frame(oph_frame *f, PyThreadState *ts)

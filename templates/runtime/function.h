@@ -16,6 +16,7 @@ typedef struct {
 /* In a table of lines: the next child starts `delta` lines on, and counting goes on from its end. */
 #define OPH_CHILD_BIAS 0x40000000
 #define OPH_CHILD(delta) (OPH_CHILD_BIAS + (delta))
+#define oph_is_child_entry(entry) ((entry) >= OPH_CHILD_BIAS / 2)
 
 enum { OPH_MODULE, OPH_CLASS, OPH_PLAIN, OPH_GENERATOR, OPH_COROUTINE, OPH_ASYNC_GENERATOR };
 
@@ -71,6 +72,9 @@ typedef enum { OPH_DEFAULTS, OPH_KWDEFAULTS, OPH_ANNOTATIONS, OPH_ANNOTATE, OPH_
    made before it is needed, which keeps imports quick. */
 OPH_API int oph_prepare(oph_spec *spec);
 
+/* A docstring as the interpreter would keep it: dedented from 3.13, and None under `-OO`. */
+OPH_API PyObject *oph_kept_docstring(PyObject *written);
+
 OPH_API PyObject *oph_new_function(oph_frame *f, oph_spec *spec, PyObject **cells, Py_ssize_t count);
 OPH_API PyObject *oph_define_function(PyObject *function, oph_function_part part, PyObject *value);
 
@@ -79,7 +83,8 @@ OPH_API PyObject *oph_define_function(PyObject *function, oph_function_part part
 OPH_API int oph_bind_arguments(oph_function *function, PyObject *const *args, Py_ssize_t count, PyObject *kwnames,
                                PyObject **parameters);
 
-/* Makes the generator, coroutine or asynchronous generator of a call. Steals the parameters. */
+/* Makes the generator, coroutine or asynchronous generator of a call. Steals the parameters.
+   The function is prepared. */
 OPH_API PyObject *oph_new_generator(oph_function *function, PyObject **parameters);
 
 #define oph_parameter_count(spec) ((spec)->positional + (spec)->keyword_only + (spec)->star + (spec)->double_star)

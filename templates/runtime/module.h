@@ -20,6 +20,7 @@ struct oph_module {
 typedef struct {
     PyTypeObject *module_type, *function_type;
     PyTypeObject *generator_type, *coroutine_type, *async_generator_type;
+    PyTypeObject *coroutine_wrapper_type, *asend_type, *athrow_type;
     /* The dict watcher plus one, or 0 if there is none, and the modules that it serves. */
     int watcher;
     oph_module *watched;

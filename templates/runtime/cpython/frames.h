@@ -38,6 +38,17 @@ typedef uintptr_t oph_slot;
 #define oph_thread_state() _PyThreadState_UncheckedGet()
 #endif
 
+#if OPH_PYTHON(14)
+#define oph_frame_code(frame) ((PyCodeObject *)oph_slot_object((frame)->f_executable.bits))
+#elif OPH_PYTHON(13)
+#define oph_frame_code(frame) ((PyCodeObject *)(frame)->f_executable)
+#else
+#define oph_frame_code(frame) ((frame)->f_code)
+#endif
+
+/* The name of a named local. Borrowed. */
+#define oph_local_name(code, slot) PyTuple_GET_ITEM((code)->co_localsplusnames, slot)
+
 #if OPH_PYTHON(12)
 #define oph_recursion_remaining(ts) ((ts)->py_recursion_remaining)
 #define oph_error_is_set(ts) ((ts)->current_exception != NULL)

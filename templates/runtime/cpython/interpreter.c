@@ -1,0 +1,87 @@
+/* What the interpreter does between instructions, and the few other things that it has no public call for. */
+
+#define Py_BUILD_CORE 1
+#if !OPH_PYTHON(13) && !defined(__TINYC__)
+#undef _PyGC_FINALIZED
+#include <internal/pycore_interp.h>
+#endif
+#include <internal/pycore_moduleobject.h>
+#undef Py_BUILD_CORE
+
+#if OPH_PYTHON(13)
+PyAPI_FUNC(int) _Py_HandlePending(PyThreadState *);
+PyAPI_FUNC(PyObject *) _PyCompile_CleanDoc(PyObject *);
+#define dedent_docstring _PyCompile_CleanDoc
+#define lookup_optional_attribute PyObject_GetOptionalAttr
+
+static void find_breaker(PyInterpreterState *interpreter) { (void)interpreter; }
+
+int oph_poll_slowly(PyThreadState *ts) { return _Py_HandlePending(ts); }
+#else
+#define dedent_docstring Py_NewRef
+#define lookup_optional_attribute _PyObject_LookupAttr
+
+#ifdef __TINYC__
+unsigned oph_countdown;
+#define find_breaker(interpreter) (void)(interpreter)
+#define acknowledge_async_error(ts) (void)(ts)
+#define is_still_interrupted() 1
+#else
+const volatile int *oph_breaker;
+#define find_breaker(interpreter) (oph_breaker = (const volatile int *)&(interpreter)->ceval.eval_breaker)
+#define acknowledge_async_error(ts) ((ts)->interp->ceval.pending.async_exc = 0)
+#define is_still_interrupted() (*oph_breaker)
+#endif
+
+int oph_poll_slowly(PyThreadState *ts)
+{
+    PyObject *error;
+    /* From 3.12 the check for signals also runs a collection that is due. */
+    if (PyErr_CheckSignals() < 0 || Py_MakePendingCalls() < 0) return -1;
+    /* Taking the GIL again computes the flag anew. */
+    if (is_still_interrupted()) PyEval_RestoreThread(PyEval_SaveThread());
+    if (!(error = ts->async_exc)) return 0;
+    ts->async_exc = NULL;
+    acknowledge_async_error(ts);
+    PyErr_SetNone(error);
+    Py_DECREF(error);
+    return -1;
+}
+#endif
+
+/* For a thread whose count of remaining calls has gone below zero. */
+static int check_recursion_limit(PyThreadState *ts)
+{
+#if OPH_PYTHON(12)
+    /* There is headroom while a RecursionError is being made. */
+    if (ts->recursion_headroom) return 0;
+    ts->recursion_headroom++;
+    PyErr_SetString(PyExc_RecursionError, "maximum recursion depth exceeded");
+    ts->recursion_headroom--;
+    return -1;
+#else
+    /* This also notices a limit that another thread has raised. */
+    ts->recursion_remaining++;
+    if (!Py_EnterRecursiveCall("")) return 0;
+    ts->recursion_remaining--;
+    return -1;
+#endif
+}
+
+/* The import system does not execute a module that has state, so `importlib.reload` would do nothing. */
+static void forget_module_state(PyObject *module)
+{
+    PyMem_Free(((PyModuleObject *)module)->md_state);
+    ((PyModuleObject *)module)->md_state = NULL;
+}
+
+/* Reports the error that is set, which nobody can catch, as met while `doing` something to `object`. */
+static void report_unraisable(const char *doing, PyObject *object)
+{
+#if OPH_PYTHON(14)
+    PyErr_FormatUnraisable("Exception ignored while %s %R", doing, object);
+#else
+    (void)doing;
+    PyErr_WriteUnraisable(object);
+#endif
+}

@@ -1,0 +1,43 @@
+/* Locals and tracebacks of a running frame. */
+
+void oph_rebind(oph_frame *f, int slot, PyObject *value)
+{
+    oph_slot old = OPH_SLOT(slot);
+    OPH_SPILL_OBJECT(slot, value);
+    if (oph_slot_is_counted(old)) Py_DECREF((PyObject *)old);
+}
+
+void oph_raise_unbound(oph_frame *f, int slot)
+{
+    PyCodeObject *code = oph_frame_code(&f->py);
+    PyObject *name, *error;
+    if (slot >= code->co_nlocalsplus) {
+        PyErr_SetString(PyExc_UnboundLocalError, "cannot access local variable where it is not associated with a value");
+        return;
+    }
+    name = oph_local_name(code, slot);
+    if (slot < code->co_nlocalsplus - code->co_nfreevars) {
+        PyErr_Format(PyExc_UnboundLocalError, "cannot access local variable '%U' where it is not associated with a value",
+                     name);
+        return;
+    }
+    PyErr_Format(PyExc_NameError,
+                 "cannot access free variable '%U' where it is not associated with a value in enclosing scope", name);
+    error = oph_take_error();
+    if (PyObject_SetAttrString(error, "name", name) < 0) PyErr_Clear();
+    oph_restore_error(error);
+}
+
+void oph_note_error(oph_frame *f)
+{
+    PyFrameObject *object;
+    if (f->reraised) f->reraised = 0;
+    else if ((object = oph_frame_object(f))) PyTraceBack_Here(object);
+}
+
+PyObject *oph_receive(oph_frame *f)
+{
+    PyObject *sent = f->sent;
+    f->sent = NULL;
+    return sent;
+}

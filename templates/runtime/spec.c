@@ -1,0 +1,183 @@
+/* From a function's static description to its constants, sites and code object. */
+
+/* Reads an entry's tag and size, and leaves `*text` at its payload. */
+static char read_entry_head(const char **text, Py_ssize_t *size)
+{
+    char tag = *(*text)++;
+    *size = 0;
+    if (tag >= 'A' && tag <= 'Z') return tag;
+    for (; **text != ':'; ++*text) *size = *size * 10 + (**text - '0');
+    ++*text;
+    return tag;
+}
+
+static int looks_like_a_name(const char *payload, Py_ssize_t size)
+{
+    for (Py_ssize_t i = 0; i < size; i++) {
+        if (!Py_ISALNUM(payload[i]) && payload[i] != '_') return 0;
+    }
+    return 1;
+}
+
+static PyObject *read_entry(const char **text);
+
+static PyObject *read_group(const char **text, char tag, Py_ssize_t count)
+{
+    PyObject *items = PyTuple_New(count), *group;
+    for (Py_ssize_t i = 0; items && i < count; i++) {
+        PyObject *item = read_entry(text);
+        if (item) PyTuple_SET_ITEM(items, i, item);
+        else Py_CLEAR(items);
+    }
+    if (!items || tag == 't') return items;
+    if (tag == 'z') group = PyFrozenSet_New(items);
+    else group = PyComplex_FromDoubles(PyFloat_AS_DOUBLE(PyTuple_GET_ITEM(items, 0)), PyFloat_AS_DOUBLE(PyTuple_GET_ITEM(items, 1)));
+    Py_DECREF(items);
+    return group;
+}
+
+/* Makes the object of the entry at `*text`, which is a name for a local or a site, and moves past it. */
+static PyObject *read_entry(const char **text)
+{
+    Py_ssize_t size;
+    char tag = read_entry_head(text, &size);
+    const char *payload = *text;
+    PyObject *string, *number;
+    switch (tag) {
+    case 'N': return Py_NewRef(Py_None);
+    case 'T': return Py_NewRef(Py_True);
+    case 'F': return Py_NewRef(Py_False);
+    case 'E': return Py_NewRef(Py_Ellipsis);
+    case 't': case 'z': case 'c': return read_group(text, tag, size);
+    }
+    *text += size;
+    if (tag == 'b') return PyBytes_FromStringAndSize(payload, size);
+    if (!(string = PyUnicode_DecodeUTF8(payload, size, "surrogatepass"))) return NULL;
+    if (tag == 'i' || tag == 'f') {
+        number = tag == 'i' ? PyLong_FromUnicodeObject(string, 0) : PyFloat_FromString(string);
+        Py_DECREF(string);
+        return number;
+    }
+    if (tag != 's' || looks_like_a_name(payload, size)) PyUnicode_InternInPlace(&string);
+    return string;
+}
+
+PyObject *oph_kept_docstring(PyObject *written)
+{
+    static long optimize = -1;
+    if (optimize < 0) {
+        PyObject *flags = PySys_GetObject("flags");
+        PyObject *level = flags ? PyObject_GetAttrString(flags, "optimize") : PyLong_FromLong(0);
+        optimize = level ? PyLong_AsLong(level) : -1;
+        Py_XDECREF(level);
+        if (optimize < 0) return NULL;
+    }
+    return written == Py_None || optimize >= 2 ? Py_NewRef(Py_None) : dedent_docstring(written);
+}
+
+typedef enum { SPEC_NAME, SPEC_QUALNAME, SPEC_DOC, SPEC_LOCALS } spec_part;
+
+static const char *find_spec_part(const oph_spec *spec, spec_part part)
+{
+    const char *text = spec->text;
+    for (int skipped = 0; skipped < (int)part; skipped++) {
+        Py_ssize_t size;
+        read_entry_head(&text, &size);
+        text += size;
+    }
+    return text;
+}
+
+/* The name, the qualified name or the docstring. The spec need not be prepared. */
+static PyObject *read_spec_part(const oph_spec *spec, spec_part part)
+{
+    const char *text = find_spec_part(spec, part);
+    PyObject *value = read_entry(&text);
+    if (value && part == SPEC_DOC) Py_SETREF(value, oph_kept_docstring(value));
+    return value;
+}
+
+/* Every kind of member begins with an object. One that is set stays, since a collection may run
+   a finalizer that prepares the same spec. */
+static int read_statics(const char *text, oph_statics *statics)
+{
+    char *member = (char *)(statics + 1);
+    while (*text) {
+        char tag = *text;
+        PyObject **place = (PyObject **)member, *value = read_entry(&text);
+        if (!value) return -1;
+        if (*place) Py_DECREF(value);
+        else *place = value;
+        member += tag == 'g' ? sizeof(oph_global_site) : tag == 'a' ? sizeof(oph_site) : sizeof(PyObject *);
+    }
+    return 0;
+}
+
+static int prepare_spec(oph_spec *spec)
+{
+    const char *text = find_spec_part(spec, SPEC_LOCALS);
+    char *tags = PyMem_Malloc((size_t)spec->named_count);
+    PyObject *names = tags ? PyTuple_New(spec->named_count) : PyErr_NoMemory();
+    PyObject *name = NULL, *qualname = NULL, *doc = NULL;
+    PyCodeObject *code = NULL;
+    Py_ssize_t first_nop = 0;
+    for (int i = 0; names && i < spec->named_count; i++) {
+        PyObject *local;
+        tags[i] = *text;
+        if ((local = read_entry(&text))) PyTuple_SET_ITEM(names, i, local);
+        else Py_CLEAR(names);
+    }
+    if (names && read_statics(text, spec->statics) == 0 && (name = read_spec_part(spec, SPEC_NAME)) &&
+        (qualname = read_spec_part(spec, SPEC_QUALNAME)) && (doc = read_spec_part(spec, SPEC_DOC))) {
+        code = new_placeholder(spec, name, qualname, doc, names, tags, &first_nop);
+    }
+    PyMem_Free(tags);
+    oph_release(names);
+    oph_release(name);
+    oph_release(qualname);
+    oph_release(doc);
+    if (!code) return -1;
+    if (spec->code) {
+        Py_DECREF(code);
+        return 0;
+    }
+    spec->statics->lines = code_instructions(code) + first_nop;
+#ifdef Py_GIL_DISABLED
+    _Py_atomic_store_ptr_release(&spec->code, code);
+#else
+    spec->code = code;
+#endif
+    return 0;
+}
+
+int oph_prepare(oph_spec *spec)
+{
+#ifdef Py_GIL_DISABLED
+    static PyMutex lock;
+    int status;
+    if (_Py_atomic_load_ptr_acquire(&spec->code)) return 0;
+    PyMutex_Lock(&lock);
+    status = spec->code ? 0 : prepare_spec(spec);
+    PyMutex_Unlock(&lock);
+    return status;
+#else
+    return spec->code ? 0 : prepare_spec(spec);
+#endif
+}
+
+/* Gives a spec and all that it contains their file and their absolute lines. */
+static void place_spec(oph_spec *spec, int line, PyObject *const *file_name)
+{
+    oph_spec *const *child = spec->children;
+    spec->first_line = line;
+    for (int i = 0; i < spec->entry_count; i++) {
+        if (oph_is_child_entry(spec->lines[i])) {
+            place_spec(*child, line + (spec->lines[i] - OPH_CHILD_BIAS), file_name);
+            line = (*child++)->last_line;
+        } else {
+            line += spec->lines[i];
+        }
+    }
+    spec->last_line = line;
+    spec->file_name = file_name;
+}
