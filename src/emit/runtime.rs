@@ -15,6 +15,7 @@ const HEADERS: &[(&str, &str)] = &parts![
     "module.h",
     "function.h",
     "frame.h",
+    "generator.h",
     "globals.h",
     "numbers.h",
     "operators.h",
@@ -35,6 +36,19 @@ const SOURCES: &[(&str, &str)] = &parts![
     "attributes.c",
     "globals.c",
     "calls.c",
+    "cpython/frames.c",
+    "cpython/interpreter.c",
+    "cpython/code.c",
+    "spec.c",
+    "stack.c",
+    "frame.c",
+    "function.c",
+    "arguments.c",
+    "generator.c",
+    "awaitables.c",
+    "generator_types.c",
+    "async_generator.c",
+    "module.c",
 ];
 
 pub fn runtime_files() -> Vec<(&'static str, String)> {

@@ -142,6 +142,7 @@ PySendResult oph_settle_generator(oph_generator *generator, PyObject **result)
         if (send_to_delegate(generator, Py_None, result) == PYGEN_NEXT) break;
         *result = resume_body(generator, *result);
     }
+    if (!*result) oph_note_error(f);
     oph_leave_generator(generator, f->ts);
     if (f->state != OPH_FINISHED) return PYGEN_NEXT;
     if (!*result && PyErr_ExceptionMatches(PyExc_StopIteration)) {
@@ -156,9 +157,7 @@ PySendResult oph_settle_generator(oph_generator *generator, PyObject **result)
 /* Raises the error that is set at the place where an entered generator stands. */
 static PySendResult raise_in_body(oph_generator *generator, PyObject **result)
 {
-    *result = NULL;
-    if (generator->frame.resume) *result = resume_body(generator, NULL);
-    else oph_note_error(&generator->frame);
+    *result = generator->frame.resume ? resume_body(generator, NULL) : NULL;
     return oph_settle_generator(generator, result);
 }
 
