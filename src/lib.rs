@@ -9,3 +9,7 @@ mod primitives;
 mod source;
 mod syntax;
 mod translate;
+mod cli;
+mod driver;
+
+pub use cli::main;

@@ -1,0 +1,138 @@
+//! Turns the command line into a call of the driver, and the result into an exit status.
+
+mod args;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+use crate::driver::build::Placement;
+use crate::driver::config::Config;
+use crate::driver::diff::{Baseline, Listing, Style};
+use crate::driver::jobs::{Jobs, Jobserver};
+use crate::driver::modules::Selection;
+use crate::driver::report::Reporter;
+use crate::driver::toolchain::Toolchain;
+use crate::driver::{Misuse, Session, build, clean, diff, inspect, make, run};
+use args::{Cli, Command, Shared, Target};
+
+/// Runs the `ophid` command with the arguments of this process. Call it before opening any file.
+pub fn main() -> ExitCode {
+    let jobserver = Jobserver::inherit();
+    let command = Cli::parse().command;
+    // As for diff(1), 1 means that files differ, so trouble is 2.
+    let failure = if matches!(command, Command::Diff { .. }) { 2 } else { 1 };
+    let invocation = Invocation { jobserver, reporter: Reporter::default() };
+    match invocation.execute(command) {
+        Ok(_) if invocation.reporter.saw_errors() => ExitCode::from(failure),
+        Ok(status) => status,
+        Err(error) => {
+            invocation.reporter.error(&error);
+            ExitCode::from(if error.is::<Misuse>() { 2 } else { failure })
+        }
+    }
+}
+
+struct Invocation {
+    jobserver: Jobserver,
+    reporter: Reporter,
+}
+
+impl Invocation {
+    fn execute(&self, command: Command) -> Result<ExitCode> {
+        match command {
+            Command::Run { python, command, shared } => {
+                let script = PathBuf::from(&command[0]);
+                let session = self.session(std::slice::from_ref(&script), &shared)?;
+                run::run(&session, python.python, &script, &command[1..])?;
+            }
+            Command::Build { target, inplace, python, name, shared } => {
+                let (session, mut selection) = self.select(target, &shared)?;
+                if let (Some(name), [module]) = (name, selection.modules.as_mut_slice()) {
+                    module.name = name;
+                }
+                let toolchain = Toolchain::find(python.python, &selection.output)?;
+                let placement = if inplace { Placement::BesideSource } else { Placement::BesideC };
+                build::build(&session, &selection, &toolchain, placement)?;
+            }
+            Command::Emit { target, shared } => {
+                let (session, selection) = self.select(target, &shared)?;
+                build::emit(&session, &selection)?;
+            }
+            Command::Check { paths, shared } => {
+                let (session, selection) = self.select(Target { sources: paths, output: None }, &shared)?;
+                inspect::check(&session, &selection)?;
+            }
+            Command::Diff { target, rev, ir, stat, shared } => {
+                let (session, selection) = self.select(target, &shared)?;
+                let listing = if ir { Listing::Ir } else { Listing::C };
+                let baseline = match rev.or_else(|| ir.then(|| "HEAD".into())) {
+                    Some(revision) => Baseline::Revision(revision, listing),
+                    None => Baseline::Output,
+                };
+                let style = if stat { Style::Stat } else { Style::Unified };
+                if diff::diff(&session, &selection, baseline, style)? {
+                    return Ok(ExitCode::from(1));
+                }
+            }
+            Command::Ir { file, after, shared } => {
+                let session = self.session(std::slice::from_ref(&file), &shared)?;
+                inspect::print_ir(&session, &file, after.as_deref())?;
+            }
+            Command::Init { paths, shared } => {
+                let given = paths.paths.clone();
+                let (session, selection) = self.select(Target { sources: paths, output: None }, &shared)?;
+                make::init(&session, &selection, &given, &switches(&shared), shared.trace)?;
+            }
+            Command::Plan { target, shared } => {
+                let (session, selection) = self.select(target, &shared)?;
+                make::plan(&session, &selection, &Toolchain::find(None, &selection.output)?)?;
+            }
+            Command::Clean { target } => {
+                let session = self.session(&target.sources.paths, &Shared::default())?;
+                let selection = Selection::new(target.sources.paths, target.output, &session.config)?;
+                clean::clean(&session, &selection)?;
+            }
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "ophid", &mut script);
+                self.reporter.print(&String::from_utf8(script)?)?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn select(&self, target: Target, shared: &Shared) -> Result<(Session<'_>, Selection)> {
+        let session = self.session(&target.sources.paths, shared)?;
+        let mut selection = Selection::new(target.sources.paths, target.output, &session.config)?;
+        selection.find_modules(&session)?;
+        Ok((session, selection))
+    }
+
+    /// Lays the command line's options over those of the project that holds `paths`.
+    fn session(&self, paths: &[PathBuf], shared: &Shared) -> Result<Session<'_>> {
+        self.reporter.set_format(shared.message_format);
+        let config = Config::find(paths.first())?;
+        let mut options = config.options.clone();
+        options.specialize &= !shared.no_specialize;
+        options.kernels &= !shared.no_kernels;
+        options.line_directives |= shared.line_directives;
+        if let Some(level) = shared.trace {
+            options.trace = level.into();
+        }
+        let jobs = Jobs::new(shared.jobs, &self.jobserver);
+        Ok(Session { options, config, jobs, reporter: &self.reporter })
+    }
+}
+
+/// The switches that change the C, spelled as on the command line.
+fn switches(shared: &Shared) -> Vec<&'static str> {
+    let all = [
+        (shared.no_specialize, "--no-specialize"),
+        (shared.no_kernels, "--no-kernels"),
+        (shared.line_directives, "--line-directives"),
+    ];
+    all.into_iter().filter_map(|(given, switch)| given.then_some(switch)).collect()
+}

@@ -1,0 +1,62 @@
+//! `ophid clean`: removes what ophid wrote, which it tells by content and never by name alone.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::modules::Selection;
+use super::report::count;
+use super::stamp::{self, Stamp};
+use super::{Session, files, make, output};
+use crate::translate::runtime_files;
+
+pub fn clean(session: &Session, selection: &Selection) -> Result<()> {
+    let extensions = stamp::in_place_candidates(selection)?.into_iter().map(|(extension, _)| extension);
+    let mut doomed: Vec<_> = extensions.filter(|path| Stamp::read(path).is_some()).collect();
+    for path in &selection.paths {
+        // A module may be gone while its extension is still there.
+        let is_plausible = path.exists() || path.extension().is_some_and(|extension| extension == "py");
+        ensure!(is_plausible, "cannot find {}", path.display());
+    }
+
+    let generated = output::generated_files(&selection.output, |_| true)?;
+    let (ours, others): (Vec<_>, Vec<_>) =
+        generated.into_iter().partition(|(stem, _)| output::belongs(selection, stem));
+    doomed.extend(ours.into_iter().flat_map(|(_, paths)| paths));
+    if others.is_empty() {
+        doomed.extend(
+            runtime_files().iter().map(|(name, _)| selection.output.join(name)).filter(|it| it.exists()),
+        );
+    }
+    doomed.extend(make::existing_plan(selection));
+    doomed.sort();
+    doomed.dedup();
+
+    for path in &doomed {
+        files::remove(path)?;
+        remove_empty_folders(path, &selection.output);
+    }
+    session.reporter.status("Removed", &count(doomed.len(), "file"));
+    Ok(())
+}
+
+/// Removes the folders above `file` that are now empty, up to and including `output`.
+fn remove_empty_folders(file: &Path, output: &Path) {
+    let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(output));
+    let _ = folders.try_for_each(fs::remove_dir);
+}
+
+/// In-place extensions that `import` would still load, although their source is now gone or excluded.
+pub fn orphaned_extensions(session: &Session, selection: &Selection) -> Result<Vec<PathBuf>> {
+    if !selection.paths.iter().any(|path| path.is_dir()) {
+        return Ok(Vec::new());
+    }
+    let is_selected = |source: &Path| selection.modules.iter().any(|it| files::absolute(&it.path) == source);
+    let is_dropped =
+        |source: &Path| !source.exists() || session.config.excludes(source) && !is_selected(source);
+    let candidates = stamp::in_place_candidates(selection)?.into_iter();
+    let orphans = candidates
+        .filter(|(path, source)| is_dropped(&files::absolute(source)) && Stamp::read(path).is_some());
+    Ok(orphans.map(|(extension, _)| extension).collect())
+}

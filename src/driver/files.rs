@@ -1,0 +1,87 @@
+//! File operations whose errors name the file, and whose writes are all or nothing.
+
+use std::fs::{self, File, Permissions};
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Gives `path` this content. A file that has it already keeps its time stamp.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let content = content.as_ref();
+    if fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(());
+    }
+    replace(path, content, 0o666)
+}
+
+/// Copies `from` over `to`. Processes that have the old `to` loaded are not disturbed.
+pub fn install(from: &Path, to: &Path) -> Result<()> {
+    replace(to, &read(from)?, 0o777)
+}
+
+fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    let attempt = || {
+        fs::create_dir_all(folder_of(path))?;
+        let mut file = tempfile::Builder::new()
+            .prefix(".ophid-")
+            .permissions(Permissions::from_mode(mode))
+            .tempfile_in(folder_of(path))?;
+        file.write_all(content)?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    attempt().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Removes a file, unless someone else just has.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+/// Lets make see that `output` is up to date, after `source` was saved without a change.
+pub fn keep_newer(output: &Path, source: &Path) {
+    let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
+    if modified(output) < modified(source) {
+        // At worst make asks again.
+        let _ = File::open(output).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+}
+
+/// The folder that holds `path`: `.` for a bare name.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The absolute path without `.` or `..`. Links keep their names, as they do for `import`.
+pub fn absolute(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for component in std::path::absolute(path).unwrap_or_else(|_| path.into()).components() {
+        match component {
+            Component::ParentDir => {
+                result = result.canonicalize().unwrap_or(result);
+                result.pop();
+            }
+            _ => result.push(component),
+        }
+    }
+    result
+}
+
+/// The path from the current folder if it lies inside, else the absolute one.
+pub fn shortened(path: &Path) -> PathBuf {
+    let path = absolute(path);
+    match path.strip_prefix(absolute(Path::new("."))) {
+        Ok(inside) if inside.as_os_str().is_empty() => ".".into(),
+        Ok(inside) => inside.into(),
+        Err(_) => path,
+    }
+}

@@ -1,0 +1,57 @@
+//! `ophid check` and `ophid ir`, which translate but write nothing.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::digest::Digest;
+use super::modules::{Module, Selection};
+use super::report::count;
+use super::stamp::{self, Stamp};
+use super::{Session, files};
+use crate::diagnostic::Severity;
+use crate::translate::{self, Outcome, Unit, translate};
+
+pub fn check(session: &Session, selection: &Selection) -> Result<()> {
+    let without_text = |unit: &Unit| Outcome { text: None, ..translate(unit, &session.options) };
+    translate_each(session, &selection.modules, without_text)?;
+    warn_of_stale_extensions(session, selection)?;
+    if !session.reporter.saw_errors() {
+        session.reporter.status("Checked", &count(selection.modules.len(), "module"));
+    }
+    Ok(())
+}
+
+pub fn print_ir(session: &Session, file: &Path, after: Option<&str>) -> Result<()> {
+    let modules = [Module::new(file.into(), None)?];
+    let texts = translate_each(session, &modules, |unit| translate::print_ir(unit, &session.options, after))?;
+    texts.iter().flatten().try_for_each(|text| session.reporter.print(text))
+}
+
+/// Runs `compiler` on every module in parallel, reports their diagnostics in order, and returns their texts.
+pub fn translate_each(
+    session: &Session,
+    modules: &[Module],
+    compiler: impl Fn(&Unit) -> Outcome + Sync,
+) -> Result<Vec<Option<String>>> {
+    let outcomes =
+        session.jobs.map(modules, |module| module.translate(&files::read(&module.path)?, &compiler))?;
+    Ok(modules.iter().zip(outcomes).map(|(module, it)| session.reporter.outcome(&module.path, it)).collect())
+}
+
+/// `import` prefers an extension to the source beside it, so edits to that source silently have no effect.
+fn warn_of_stale_extensions(session: &Session, selection: &Selection) -> Result<()> {
+    for (extension, source) in stamp::in_place_candidates(selection)? {
+        let Some(stamp) = Stamp::read(&extension) else { continue };
+        let problem = match fs::read(&source) {
+            Ok(text) if Digest::of_bytes(&text) == stamp.source => continue,
+            Ok(_) => "was built from another version of this file, and `import` loads it instead",
+            Err(_) => "is left from this deleted file, and `import` still loads it",
+        };
+        let advice = "run `ophid build --inplace` or `ophid clean`";
+        let message = format!("the stale extension {} {problem}; {advice}", extension.display());
+        session.reporter.message(Severity::Warning, Some(&source), &message);
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Finds the modules that the command line means, and names them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use walkdir::WalkDir;
+
+use super::config::Config;
+use super::{Misuse, Session, files};
+use crate::diagnostic::Severity;
+use crate::translate::{Outcome, Unit};
+
+pub const DEFAULT_OUTPUT: &str = "build/ophid";
+
+#[derive(Clone)]
+pub struct Module {
+    /// Dotted. A package's `__init__.py` has the package's name.
+    pub name: String,
+    pub path: PathBuf,
+}
+
+impl Module {
+    /// Names the file at `path`, which was given by itself or found under `folder`.
+    pub fn new(path: PathBuf, folder: Option<&Path>) -> Result<Self> {
+        let file = files::absolute(&path);
+        let mut importable = file.with_extension("");
+        if importable.ends_with("__init__") {
+            importable.pop();
+        }
+        let parts = dotted_parts(&importable, folder.unwrap_or(files::folder_of(&file)));
+        ensure!(
+            !parts.is_empty(),
+            "{} cannot be an extension module: its name may hold only letters, digits, `_` and `-`",
+            path.display()
+        );
+        Ok(Module { name: parts.join("."), path })
+    }
+
+    /// Where the module's outputs go inside the output folder, without a suffix.
+    pub fn stem(&self) -> String {
+        let init =
+            if self.path.ends_with("__init__.py") && self.name != "__main__" { "/__init__" } else { "" };
+        self.name.replace('.', "/") + init
+    }
+
+    pub fn file_name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Hands `bytes`, the module's source, to the compiler. A panic there fails this module alone.
+    pub fn translate(&self, bytes: &[u8], compiler: impl FnOnce(&Unit) -> Outcome) -> Result<Outcome> {
+        let unit = Unit { name: &self.name, file_name: &self.file_name(), bytes };
+        catch_unwind(AssertUnwindSafe(|| compiler(&unit)))
+            .map_err(|_| anyhow!("{}: internal error; this is a bug in ophid", self.path.display()))
+    }
+}
+
+/// The parts of the name under which `importable`, an absolute path without `.py`, is imported. They start at
+/// the outermost package above it, else below `folder`.
+fn dotted_parts<'a>(importable: &'a Path, folder: &Path) -> Vec<&'a str> {
+    let is_package = |path: &&Path| path.join("__init__.py").is_file();
+    let folder = files::absolute(folder);
+    let inside = importable.ancestors().take_while(|path| path.starts_with(&folder));
+    let root = match inside.filter(is_package).last() {
+        Some(package) => package.ancestors().find(|path| !is_package(path)).unwrap_or(Path::new("/")),
+        None => &folder,
+    };
+    let below_root = importable.strip_prefix(root).unwrap_or(importable);
+    let mut parts: Vec<_> = below_root.iter().rev().map_while(name_part).collect();
+    parts.reverse();
+    parts
+}
+
+/// A file or folder name that can be part of a module's name. `importlib` loads more than identifiers.
+fn name_part(part: &OsStr) -> Option<&str> {
+    part.to_str().filter(|text| text.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c)))
+}
+
+/// The sources that a command works on, and the folder for what it generates.
+pub struct Selection {
+    pub paths: Vec<PathBuf>,
+    pub output: PathBuf,
+    /// Whether the paths are all the project's modules, from `[tool.ophid]`.
+    pub is_whole_project: bool,
+    /// In the order of their names. Empty until `find_modules`.
+    pub modules: Vec<Module>,
+}
+
+impl Selection {
+    pub fn new(given: Vec<PathBuf>, output: Option<PathBuf>, config: &Config) -> Result<Self> {
+        let is_whole_project = given.is_empty();
+        let (paths, usual_output) = if is_whole_project {
+            (config.modules.clone(), files::shortened(&config.root.join(DEFAULT_OUTPUT)))
+        } else {
+            (given, DEFAULT_OUTPUT.into())
+        };
+        if paths.is_empty() {
+            bail!(Misuse("name a file or a folder, or list `modules` under [tool.ophid] in pyproject.toml"));
+        }
+        Ok(Selection { paths, output: output.unwrap_or(usual_output), is_whole_project, modules: Vec::new() })
+    }
+
+    pub fn find_modules(&mut self, session: &Session) -> Result<()> {
+        for path in &self.paths {
+            path.metadata().with_context(|| match self.is_whole_project {
+                true => format!("`modules` in [tool.ophid] lists files and folders, but {}", path.display()),
+                false => format!("cannot read {}", path.display()),
+            })?;
+        }
+        let skip = |error| session.reporter.message(Severity::Warning, None, &format!("skipped: {error}"));
+        self.modules = self.search(&session.config, skip)?;
+        let places: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
+        ensure!(!self.modules.is_empty(), "found no module to compile in {}", places.join(", "));
+        Ok(())
+    }
+
+    /// The modules at and under the paths. `skip` hears of files in folders that cannot be modules.
+    pub fn search(&self, config: &Config, skip: impl Fn(anyhow::Error)) -> Result<Vec<Module>> {
+        let mut found = Vec::new();
+        for path in &self.paths {
+            if path.is_dir() {
+                let is_module = |file: &PathBuf| {
+                    is_python(file)
+                        && !file.ends_with("__main__.py")
+                        && !config.excludes(&files::absolute(file))
+                };
+                let sources = self.files_under(path)?.into_iter().filter(is_module);
+                found.extend(sources.filter_map(|file| Module::new(file, Some(path)).map_err(&skip).ok()));
+            } else {
+                ensure!(
+                    is_python(path),
+                    "{} is not a Python module: its name must end in .py",
+                    path.display()
+                );
+                found.push(Module::new(path.clone(), None)?);
+            }
+        }
+        without_repeats(found)
+    }
+
+    /// The files under `folder`, but for hidden ones, virtual environments and the output folder.
+    pub fn files_under(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let output = files::absolute(&self.output);
+        let is_foreign = |path: &Path| path.join("pyvenv.cfg").exists() || files::absolute(path) == output;
+        let walk = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(move |entry| {
+            entry.depth() == 0
+                || !(entry.is_hidden() || entry.file_type().is_dir() && is_foreign(entry.path()))
+        });
+        let mut found = Vec::new();
+        for entry in walk {
+            let entry = entry.with_context(|| format!("cannot search {}", folder.display()))?;
+            if entry.file_type().is_file() || entry.path_is_symlink() && entry.path().is_file() {
+                found.push(entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned());
+            }
+        }
+        Ok(found)
+    }
+
+    /// Whether a module with this stem, if it existed, could have been found in one of the folders.
+    pub fn covers(&self, stem: &Path) -> bool {
+        let covered_by = |folder: &PathBuf| {
+            stem.starts_with(PathBuf::from_iter(dotted_parts(&files::absolute(folder), folder)))
+        };
+        self.is_whole_project || self.paths.iter().filter(|path| path.is_dir()).any(covered_by)
+    }
+}
+
+fn is_python(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "py")
+}
+
+/// Sorts by name. One file may be reached twice, but two files cannot share their outputs.
+fn without_repeats(modules: Vec<Module>) -> Result<Vec<Module>> {
+    let by_file: BTreeMap<_, _> = modules.into_iter().rev().map(|m| (files::absolute(&m.path), m)).collect();
+    let mut modules: Vec<_> = by_file.into_values().collect();
+    modules.sort_by(|a, b| a.name.cmp(&b.name));
+    if let Some([first, second]) = modules.array_windows().find(|[a, b]| a.name == b.name) {
+        let (first, name, second) = (first.path.display(), &first.name, second.path.display());
+        bail!("{first} and {second} are both the module `{name}`; leave one out");
+    }
+    Ok(modules)
+}

@@ -1,0 +1,171 @@
+//! The C compiler, and the flags that make an extension for one interpreter.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::cache::Cache;
+use super::digest::Digest;
+use super::files;
+use super::interpreter::Interpreter;
+use super::stamp::Stamp;
+use crate::translate::runtime_files;
+
+const INSTALL_HINT: &str = "install one (build-essential on Debian and Ubuntu, gcc on Fedora, \
+                            `xcode-select --install` on macOS), or set CC";
+
+pub struct Toolchain {
+    pub interpreter: Interpreter,
+    pub cache: Cache,
+    /// Covers the compiler, its flags and the interpreter.
+    pub identity: Digest,
+    /// The words of `$CC`: a compiler, perhaps behind a wrapper such as ccache.
+    compiler: Vec<String>,
+    compile_flags: Vec<OsString>,
+    link_flags: Vec<OsString>,
+    user_cflags: Vec<String>,
+    user_ldflags: Vec<String>,
+}
+
+impl Toolchain {
+    pub fn find(python: Option<PathBuf>, output: &Path) -> Result<Self> {
+        let cache = Cache::open(output)?;
+        let interpreter = Interpreter::find(python, &cache)?;
+        let compiler = find_compiler()?;
+        let macros = predefined_macros(&compiler, &cache)?;
+        let defines = |name: &str| macros.lines().any(|line| line.split(' ').nth(1) == Some(name));
+
+        let mut compile = vec!["-O2", "-fPIC"];
+        let mut link = vec!["-fPIC"];
+        if !interpreter.abi.is_debug {
+            compile.push("-DNDEBUG");
+        }
+        let like_gcc = defines("__GNUC__") && !defines("__TINYC__");
+        if like_gcc {
+            // With a section for each function, the linker drops the parts of the runtime that go unused.
+            compile.extend(["-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"]);
+        }
+        if defines("__APPLE__") {
+            link.extend(["-bundle", "-undefined", "dynamic_lookup", "-Wl,-dead_strip"]);
+        } else {
+            link.push("-shared");
+        }
+        if like_gcc && defines("__ELF__") {
+            compile.push("-fno-plt");
+            link.push("-Wl,--gc-sections");
+        }
+        let mut compile_flags: Vec<_> = compile.into_iter().map(OsString::from).collect();
+        compile_flags.extend(interpreter.abi.includes.iter().flat_map(|folder| ["-I".into(), folder.into()]));
+        let link_flags: Vec<_> = link.into_iter().map(OsString::from).collect();
+
+        let (user_cflags, user_ldflags) = (words_of("CFLAGS")?, words_of("LDFLAGS")?);
+        let flags = (&compile_flags, &link_flags, &user_cflags, &user_ldflags);
+        let identity = Digest::of((&interpreter.abi, &compiler, &macros, flags));
+        Ok(Toolchain {
+            interpreter,
+            cache,
+            identity,
+            compiler,
+            compile_flags,
+            link_flags,
+            user_cflags,
+            user_ldflags,
+        })
+    }
+
+    /// Compiles one C file, which finds the runtime's header in `include`. Returns the compiler's warnings.
+    ///
+    /// Linking is a step of its own, because ccache and distcc only help with a plain `-c`.
+    pub fn compile(&self, source: &Path, include: &Path, object: &Path) -> Result<String> {
+        // A relative path that starts with `-` would be taken for an option.
+        let source =
+            if source.to_string_lossy().starts_with('-') { &Path::new(".").join(source) } else { source };
+        let mut command = self.command();
+        command.arg("-I").arg(include).args(&self.compile_flags).arg("-c").arg(source).arg("-o").arg(object);
+        finish(command.args(&self.user_cflags))
+    }
+
+    /// Links objects and a stamp into the extension `to`. Returns the linker's warnings.
+    pub fn link(&self, objects: &[&Path], stamp: &Stamp, to: &Path) -> Result<String> {
+        let stamp_source = to.with_file_name("ophid-stamp.c");
+        files::write(&stamp_source, stamp.as_c())?;
+        let mut command = self.command();
+        command.args(&self.link_flags).args(objects).arg(stamp_source).arg("-o").arg(to).arg("-lm");
+        finish(command.args(&self.user_cflags).args(&self.user_ldflags))
+    }
+
+    /// The compiled runtime and, if it was not in the cache yet, the compiler's warnings.
+    pub fn runtime(&self) -> Result<(PathBuf, String)> {
+        let sources = runtime_files();
+        let folder = self.cache.entry("runtime", (&self.identity, &sources));
+        let object = folder.join("ophid-rt.o");
+        let _lock = self.cache.lock("runtime", &object)?;
+        if object.is_file() {
+            return Ok((object, String::new()));
+        }
+        for (name, text) in &sources {
+            files::write(&folder.join(name), text)?;
+        }
+        let scratch = scratch_folder()?;
+        let unfinished = scratch.path().join("ophid-rt.o");
+        let warnings = self.compile(&folder.join("ophid-rt.c"), &folder, &unfinished)?;
+        files::install(&unfinished, &object)?;
+        Ok((object, warnings))
+    }
+
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.compiler[0]);
+        command.args(&self.compiler[1..]).stdin(Stdio::null());
+        command
+    }
+}
+
+/// A private folder for a compiler to write to. One that outlives a killed build harms nothing there.
+pub fn scratch_folder() -> Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix("ophid-").tempdir().context("cannot make a temporary folder")
+}
+
+fn find_compiler() -> Result<Vec<String>> {
+    let words = words_of("CC")?;
+    if let Some(program) = words.first() {
+        ensure!(which::which(program).is_ok(), "cannot find the C compiler `{program}`; {INSTALL_HINT}");
+        return Ok(words);
+    }
+    let found = ["cc", "gcc", "clang"].into_iter().find(|name| which::which(name).is_ok());
+    Ok(vec![found.with_context(|| format!("cannot find a C compiler; {INSTALL_HINT}"))?.into()])
+}
+
+/// The `#define` lines that tell the compiler's family, version and target.
+fn predefined_macros(compiler: &[String], cache: &Cache) -> Result<String> {
+    let programs: Vec<_> = compiler.iter().filter_map(|word| which::which(word).ok()).collect();
+    let mut command = Command::new(&compiler[0]);
+    let answer = cache.ask(command.args(&compiler[1..]).args(["-E", "-dM", "-"]), &programs);
+    let answer = answer.with_context(|| format!("`{}` is not a working C compiler", compiler.join(" ")))?;
+    // tcc lists the time of day among them.
+    let text = String::from_utf8_lossy(&answer);
+    let mut lines: Vec<_> =
+        text.lines().filter(|line| !line.contains("__TIME") && !line.contains("__DATE")).collect();
+    lines.sort_unstable();
+    Ok(lines.join("\n"))
+}
+
+/// An environment variable, split as a shell would.
+fn words_of(variable: &str) -> Result<Vec<String>> {
+    let value = env::var_os(variable).unwrap_or_default();
+    shlex::split(&value.to_string_lossy()).with_context(|| format!("${variable} has an unclosed quote"))
+}
+
+fn finish(command: &mut Command) -> Result<String> {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let words: Vec<_> = words.map(|word| word.to_string_lossy().into_owned()).collect();
+    let output = command.output().with_context(|| format!("cannot run `{}`", words[0]))?;
+    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    if !output.status.success() {
+        let line = shlex::try_join(words.iter().map(String::as_str))?;
+        bail!("the C compiler failed ({})\n$ {line}\n{said}", output.status);
+    }
+    Ok(said)
+}
