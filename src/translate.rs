@@ -45,7 +45,9 @@ pub struct Outcome {
 pub const PASSES: &[&str] = &["lower", "error-edges", "unbound-locals", "refcount", "lines", "spill"];
 
 pub fn translate(unit: &Unit, options: &Options) -> Outcome {
-    compile(unit, options, None, |module, tree, source| emit::emit_module(module, source, unit, &tree.requirements))
+    compile(unit, options, None, |module, tree, source| {
+        emit::emit_module(module, source, unit, &tree.requirements)
+    })
 }
 
 pub fn print_ir(unit: &Unit, options: &Options, after: Option<&str>) -> Outcome {

@@ -142,7 +142,8 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
     fn move_through_frame(&mut self, template: &str, reg: Reg, index: u32) {
         let function = self.names.function;
         let is_object = self.body.regs[reg].is_object();
-        let place = function.locals.len() as u32 + index + if is_object { 0 } else { function.spills.objects };
+        let place =
+            function.locals.len() as u32 + index + if is_object { 0 } else { function.spills.objects };
         let reg = self.operand(reg.into());
         self.op(template, context! { is_object, place, reg });
     }
@@ -152,11 +153,17 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     type Output = ();
 
     fn visit_statement(&mut self, line: u32) {
-        self.op("ops/statement.c.j2", context! { text => comment(self.names.context.source.line_text(line)) });
+        self.op(
+            "ops/statement.c.j2",
+            context! { text => comment(self.names.context.source.line_text(line)) },
+        );
     }
 
     fn visit_set_line(&mut self, line: u32) {
-        self.op("ops/set_line.c.j2", context! { index => self.names.context.lines[self.names.id].index(line) });
+        self.op(
+            "ops/set_line.c.j2",
+            context! { index => self.names.context.lines[self.names.id].index(line) },
+        );
     }
 
     fn visit_assign(&mut self, dest: Reg, value: Operand) {
@@ -165,7 +172,8 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     }
 
     fn visit_store_local(&mut self, local: LocalId, value: Operand, empty: bool) {
-        let values = context! { slot => self.operand(Operand::Slot(local)), value => self.operand(value), empty };
+        let values =
+            context! { slot => self.operand(Operand::Slot(local)), value => self.operand(value), empty };
         self.op("ops/store_local.c.j2", values);
     }
 
@@ -242,7 +250,8 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     }
 
     fn visit_suspend(&mut self, kind: YieldKind, value: Operand, point: u32) {
-        let values = context! { delegates => kind == YieldKind::Delegate, value => self.operand(value), point };
+        let values =
+            context! { delegates => kind == YieldKind::Delegate, value => self.operand(value), point };
         self.op("ops/suspend.c.j2", values);
     }
 

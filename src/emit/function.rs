@@ -54,9 +54,13 @@ impl Names<'_> {
             }
             Operand::Null => ("null", String::new()),
             Operand::Int(i64::MIN) => ("least", String::new()),
-            Operand::Int(value) => (if i32::try_from(value).is_ok() { "plain" } else { "int" }, value.to_string()),
+            Operand::Int(value) => {
+                (if i32::try_from(value).is_ok() { "plain" } else { "int" }, value.to_string())
+            }
             Operand::UInt(value) => ("uint", format!("{value:#x}")),
-            Operand::Float(bits) if f64::from_bits(bits).is_finite() => ("plain", format!("{:?}", f64::from_bits(bits))),
+            Operand::Float(bits) if f64::from_bits(bits).is_finite() => {
+                ("plain", format!("{:?}", f64::from_bits(bits)))
+            }
             Operand::Float(bits) => ("bits", format!("{bits:#x}")),
             Operand::Symbol(name) => ("plain", name.to_owned()),
         }
@@ -82,7 +86,9 @@ pub fn emit_function(context: &Context, id: FuncId) -> String {
         FunctionKind::Class => ("class", function.qualname.as_str()),
         _ => ("def", function.qualname.as_str()),
     };
-    let symbols = |ids: &mut dyn Iterator<Item = &FuncId>| ids.map(|&id| context.symbols[id].clone()).collect::<Vec<_>>();
+    let symbols = |ids: &mut dyn Iterator<Item = &FuncId>| {
+        ids.map(|&id| context.symbols[id].clone()).collect::<Vec<_>>()
+    };
     let values = context! {
         keyword,
         title => comment(title),

@@ -32,10 +32,12 @@ pub fn emit_module(module: &Module, source: &Source, unit: &Unit, requirements: 
     let mut symbols = SecondaryMap::new();
     for (id, function) in &module.functions {
         let qualname = function.qualname.replace(".<locals>", "").replace(['<', '>'], "");
-        symbols[id] = names.fresh("", if function.kind == FunctionKind::Module { "module" } else { &qualname }, 80);
+        symbols[id] =
+            names.fresh("", if function.kind == FunctionKind::Module { "module" } else { &qualname }, 80);
     }
     let context = Context { module, source, unit, symbols, lines: lines::line_tables(module) };
-    let functions: Vec<String> = module.functions.keys().map(|id| function::emit_function(&context, id)).collect();
+    let functions: Vec<String> =
+        module.functions.keys().map(|id| function::emit_function(&context, id)).collect();
     let requirements = requirements.iter().map(|Requirement { minor, feature, span }| {
         let (file, line) = (unit.file_name, source.line(span.start));
         let message = format!("{file}:{line}: Python 3.{minor} or later is needed for {feature}");

@@ -42,7 +42,9 @@ impl Statics {
             let (prefix, text) = match constant {
                 Constant::Str(text) => ("str_", String::from_utf8_lossy(&text.0).into_owned()),
                 Constant::Bytes(bytes) => ("bytes_", String::from_utf8_lossy(bytes).into_owned()),
-                Constant::Int(_) | Constant::Float(_) => ("num_", constant.to_string().replace('-', "minus_")),
+                Constant::Int(_) | Constant::Float(_) => {
+                    ("num_", constant.to_string().replace('-', "minus_"))
+                }
                 _ => ("const_", constant.to_string()),
             };
             let name = self.names.fresh(prefix, &text, 24);
@@ -94,7 +96,9 @@ fn encode(constant: &Constant, entries: &mut Vec<Vec<u8>>) {
     let single = match constant {
         Constant::Tuple(items) => return group('t', items),
         Constant::FrozenSet(items) => return group('z', items),
-        Constant::Complex(real, imaginary) => return group('c', &[Constant::Float(*real), Constant::Float(*imaginary)]),
+        Constant::Complex(real, imaginary) => {
+            return group('c', &[Constant::Float(*real), Constant::Float(*imaginary)]);
+        }
         Constant::None => b"N".to_vec(),
         Constant::Ellipsis => b"E".to_vec(),
         Constant::Bool(value) => if *value { b"T" } else { b"F" }.to_vec(),

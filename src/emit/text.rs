@@ -28,7 +28,10 @@ pub fn comment(text: &str) -> String {
         if count == LONGEST {
             return safe + "...";
         }
-        if matches!((safe.chars().next_back(), character), (Some('*'), '/') | (Some('/'), '*') | (Some('?'), '?')) {
+        if matches!(
+            (safe.chars().next_back(), character),
+            (Some('*'), '/') | (Some('/'), '*') | (Some('?'), '?')
+        ) {
             safe.push(' ');
         }
         safe.push(if character.is_ascii_graphic() || character.is_alphanumeric() { character } else { ' ' });

@@ -61,7 +61,12 @@ impl Builder {
 
     fn shared_site(&mut self, site: Site, receiver: Option<LocalId>) -> Operand {
         let sites = &mut self.function.sites;
-        Operand::Site(*self.shared_sites.entry((site, receiver)).or_insert_with_key(|(site, _)| sites.push(site.clone())))
+        Operand::Site(
+            *self
+                .shared_sites
+                .entry((site, receiver))
+                .or_insert_with_key(|(site, _)| sites.push(site.clone())),
+        )
     }
 
     /// A block that is not laid out until [`Self::start`] is called on it.
@@ -129,7 +134,12 @@ impl Builder {
     }
 
     /// Calls a primitive that has outputs. Returns its result, if it has one, and then those.
-    pub fn call_with_outputs(&mut self, primitive: &'static Primitive, args: &[Operand], outputs: &[Type]) -> Vec<Operand> {
+    pub fn call_with_outputs(
+        &mut self,
+        primitive: &'static Primitive,
+        args: &[Operand],
+        outputs: &[Type],
+    ) -> Vec<Operand> {
         let mut call = self.prepare(primitive, args);
         call.outputs = outputs.iter().map(|&kind| self.reg(kind)).collect();
         let results = call.defs().map(Operand::Reg).collect();

@@ -89,7 +89,9 @@ pub struct Signature {
 
 impl Signature {
     pub fn count(self) -> usize {
-        (self.positional + self.keyword_only) as usize + usize::from(self.star) + usize::from(self.double_star)
+        (self.positional + self.keyword_only) as usize
+            + usize::from(self.star)
+            + usize::from(self.double_star)
     }
 }
 

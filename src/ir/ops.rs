@@ -47,23 +47,51 @@ pub enum Op {
     /// Points the frame at a line; placed by `passes::lines`.
     SetLine(u32),
     /// Steals `value`. The one op that may assign a register on several paths.
-    Assign { dest: Reg, value: Operand },
+    Assign {
+        dest: Reg,
+        value: Operand,
+    },
     /// Steals `value`, and releases what the local held unless it is known to be `empty`.
     /// Storing [`Operand::Null`] unbinds the local.
-    StoreLocal { local: LocalId, value: Operand, empty: bool },
+    StoreLocal {
+        local: LocalId,
+        value: Operand,
+        empty: bool,
+    },
     /// Raises `UnboundLocalError` if the local holds nothing.
-    CheckLocal { local: LocalId, line: u32, on_error: Option<BlockId> },
+    CheckLocal {
+        local: LocalId,
+        line: u32,
+        on_error: Option<BlockId>,
+    },
     Call(Call),
     /// An infix C operator on machine values.
-    Arithmetic { dest: Reg, operator: &'static str, left: Operand, right: Operand },
-    IncRef { value: Operand, nullable: bool },
-    DecRef { value: Operand, nullable: bool },
+    Arithmetic {
+        dest: Reg,
+        operator: &'static str,
+        left: Operand,
+        right: Operand,
+    },
+    IncRef {
+        value: Operand,
+        nullable: bool,
+    },
+    DecRef {
+        value: Operand,
+        nullable: bool,
+    },
     /// A use that does nothing, so that an object lives at least this long.
     KeepAlive(Reg),
     /// Moves a value into the frame, to wait there while the body is suspended.
-    Spill { index: u32, value: Reg },
+    Spill {
+        index: u32,
+        value: Reg,
+    },
     /// Moves it back.
-    Restore { dest: Reg, index: u32 },
+    Restore {
+        dest: Reg,
+        index: u32,
+    },
 }
 
 /// Calls a primitive of the runtime. `dest` and `outputs` are assigned nowhere else.
@@ -83,17 +111,32 @@ pub struct Call {
 #[derive(Debug, Clone, Default)]
 pub enum Control {
     Goto(BlockId),
-    Branch { flag: Operand, then: BlockId, orelse: BlockId },
+    Branch {
+        flag: Operand,
+        then: BlockId,
+        orelse: BlockId,
+    },
     /// Goes to `targets[selector]`.
-    Switch { selector: Operand, targets: Vec<BlockId> },
+    Switch {
+        selector: Operand,
+        targets: Vec<BlockId>,
+    },
     /// A call whose result may be absent without an error, as the next item of an iterator.
     /// Its results are defined in `present` alone.
-    Probe { call: Call, present: BlockId, absent: BlockId },
+    Probe {
+        call: Call,
+        present: BlockId,
+        absent: BlockId,
+    },
     /// Steals the value.
     Return(Operand),
     Yield(Yield),
     /// Steals `value` and returns it to the runtime, which comes back at resume point `point`.
-    Suspend { kind: YieldKind, value: Operand, point: u32 },
+    Suspend {
+        kind: YieldKind,
+        value: Operand,
+        point: u32,
+    },
     /// Passes the error that is set to the block's handler. `passes::error_edges` replaces it.
     Fail,
     /// Leaves the function with the error that is set.
@@ -158,14 +201,18 @@ impl Op {
             Op::KeepAlive(reg) => (Some((reg.into(), false)), None, None),
             Op::Arithmetic { left, right, .. } => (Some((left, false)), Some((right, false)), None),
             Op::Call(ref call) => (None, None, Some(call)),
-            Op::Statement(_) | Op::SetLine(_) | Op::CheckLocal { .. } | Op::Restore { .. } => (None, None, None),
+            Op::Statement(_) | Op::SetLine(_) | Op::CheckLocal { .. } | Op::Restore { .. } => {
+                (None, None, None)
+            }
         };
         first.into_iter().chain(second).chain(call.into_iter().flat_map(Call::uses))
     }
 
     pub fn defs(&self) -> impl Iterator<Item = Reg> + '_ {
         let (dest, outputs) = match self {
-            Op::Assign { dest, .. } | Op::Arithmetic { dest, .. } | Op::Restore { dest, .. } => (Some(*dest), &[][..]),
+            Op::Assign { dest, .. } | Op::Arithmetic { dest, .. } | Op::Restore { dest, .. } => {
+                (Some(*dest), &[][..])
+            }
             Op::Call(call) => (call.dest, &call.outputs[..]),
             _ => (None, &[][..]),
         };
@@ -192,7 +239,9 @@ impl Op {
 impl Control {
     pub fn uses(&self) -> impl Iterator<Item = Use> + '_ {
         let (only, call) = match *self {
-            Control::Branch { flag: read, .. } | Control::Switch { selector: read, .. } => (Some((read, false)), None),
+            Control::Branch { flag: read, .. } | Control::Switch { selector: read, .. } => {
+                (Some((read, false)), None)
+            }
             Control::Return(value) | Control::Yield(Yield { value, .. }) | Control::Suspend { value, .. } => {
                 (Some((value, true)), None)
             }
@@ -215,7 +264,9 @@ impl Control {
     /// Where control goes when nothing fails.
     pub fn targets(&self) -> impl Iterator<Item = BlockId> + '_ {
         let (first, second, rest) = match *self {
-            Control::Goto(target) | Control::Yield(Yield { resume: target, .. }) => (Some(target), None, &[][..]),
+            Control::Goto(target) | Control::Yield(Yield { resume: target, .. }) => {
+                (Some(target), None, &[][..])
+            }
             Control::Branch { then: first, orelse: second, .. }
             | Control::Probe { present: first, absent: second, .. } => (Some(first), Some(second), &[][..]),
             Control::Switch { ref targets, .. } => (None, None, &targets[..]),
@@ -236,7 +287,9 @@ impl Control {
 
     pub fn on_error(&self) -> Option<BlockId> {
         match self {
-            Control::Probe { call: Call { on_error, .. }, .. } | Control::Yield(Yield { on_error, .. }) => *on_error,
+            Control::Probe { call: Call { on_error, .. }, .. } | Control::Yield(Yield { on_error, .. }) => {
+                *on_error
+            }
             _ => None,
         }
     }

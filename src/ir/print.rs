@@ -108,7 +108,8 @@ impl OpVisitor for Printer<'_> {
     fn visit_call(&mut self, call: &Call) -> String {
         let results: Vec<String> = call.defs().map(|reg| self.reg(reg)).collect();
         let mark = |consumed| if consumed { "!" } else { "" };
-        let args: Vec<String> = call.uses().map(|(arg, consumed)| self.operand(arg) + mark(consumed)).collect();
+        let args: Vec<String> =
+            call.uses().map(|(arg, consumed)| self.operand(arg) + mark(consumed)).collect();
         let assigned = if results.is_empty() { String::new() } else { results.join(", ") + " = " };
         format!("{assigned}{}({}){}", call.primitive.name, args.join(", "), self.failure(call.on_error))
     }

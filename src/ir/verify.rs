@@ -49,7 +49,9 @@ fn verify_call(call: &Call, stage: Stage) -> Result<(), String> {
     if !call.outputs.is_empty() && !primitive.has_outputs {
         return Err(format!("{} has no outputs", primitive.name));
     }
-    if stage >= Stage::ErrorEdges && (primitive.fails == crate::primitives::Fails::Never) != call.on_error.is_none() {
+    if stage >= Stage::ErrorEdges
+        && (primitive.fails == crate::primitives::Fails::Never) != call.on_error.is_none()
+    {
         return Err(format!("{} and its error edge disagree", primitive.name));
     }
     Ok(())
@@ -81,7 +83,8 @@ impl Held {
 
 fn verify_counts(body: &Body) -> Result<(), String> {
     let mut at_start: SecondaryMap<BlockId, Option<Held>> = SecondaryMap::new();
-    let mut pending: Vec<_> = body.order[..1].iter().chain(&body.resumes).map(|&id| (id, Held::default())).collect();
+    let mut pending: Vec<_> =
+        body.order[..1].iter().chain(&body.resumes).map(|&id| (id, Held::default())).collect();
     while let Some((id, mut held)) = pending.pop() {
         match at_start[id].replace(held.clone()) {
             Some(earlier) if earlier == held => continue,
@@ -104,7 +107,8 @@ fn verify_counts(body: &Body) -> Result<(), String> {
             held.gain(body, block.control.defs().filter(|_| index == 0));
             pending.push((target, held));
         }
-        let leaves = block.control.targets().next().is_none() && !matches!(block.control, Control::Unreachable);
+        let leaves =
+            block.control.targets().next().is_none() && !matches!(block.control, Control::Unreachable);
         if leaves && !held.0.is_empty() {
             return Err(format!("{id} leaks {held:?}"));
         }

@@ -40,7 +40,9 @@ impl Op {
             Op::StoreLocal { local, value, empty } => visitor.visit_store_local(local, value, empty),
             Op::CheckLocal { local, on_error, .. } => visitor.visit_check_local(local, on_error),
             Op::Call(ref call) => visitor.visit_call(call),
-            Op::Arithmetic { dest, operator, left, right } => visitor.visit_arithmetic(dest, operator, left, right),
+            Op::Arithmetic { dest, operator, left, right } => {
+                visitor.visit_arithmetic(dest, operator, left, right)
+            }
             Op::IncRef { value, nullable } => visitor.visit_inc_ref(value, nullable),
             Op::DecRef { value, nullable } => visitor.visit_dec_ref(value, nullable),
             Op::KeepAlive(reg) => visitor.visit_keep_alive(reg),

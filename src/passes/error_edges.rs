@@ -7,7 +7,9 @@ pub fn add_error_edges(body: &mut Body) {
     for &id in &body.order {
         let block = &mut body.blocks[id];
         let handler = block.handler.take().unwrap_or(unwind);
-        for edge in block.ops.iter_mut().filter_map(|op| op.on_error_mut()).chain(block.control.on_error_mut()) {
+        for edge in
+            block.ops.iter_mut().filter_map(|op| op.on_error_mut()).chain(block.control.on_error_mut())
+        {
             *edge = Some(handler);
         }
         if matches!(block.control, Control::Fail) {

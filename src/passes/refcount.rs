@@ -43,11 +43,15 @@ impl Counter<'_> {
                 *handler = self.edge(&held, *handler);
             }
             held.extend(op.defs());
-            let raises = matches!(&op, Op::Call(call) if call.primitive.fails == crate::primitives::Fails::Always);
+            let raises =
+                matches!(&op, Op::Call(call) if call.primitive.fails == crate::primitives::Fails::Always);
             if !matches!(op, Op::KeepAlive(_)) {
                 ops.push(op);
             }
-            let dying = held.iter().rev().filter(|&reg| self.is_object(reg) && !live[index + 1].contains(reg) && !raises);
+            let dying = held
+                .iter()
+                .rev()
+                .filter(|&reg| self.is_object(reg) && !live[index + 1].contains(reg) && !raises);
             ops.extend(dying.map(|reg| self.release(reg)));
         }
 
@@ -83,7 +87,10 @@ impl Counter<'_> {
         }
         for (index, &arg) in call.args.iter().enumerate().take(32) {
             let dies = arg.reg().is_some_and(|reg| self.is_object(reg) && !needed.contains(reg));
-            if dies && !call.primitive.steals(index) && call.args.iter().filter(|&&other| other == arg).count() == 1 {
+            if dies
+                && !call.primitive.steals(index)
+                && call.args.iter().filter(|&&other| other == arg).count() == 1
+            {
                 call.taken |= 1 << index;
             }
         }
@@ -95,7 +102,9 @@ impl Counter<'_> {
         for &(value, _) in uses.iter().filter(|(_, consumed)| *consumed) {
             let nullable = match value {
                 Operand::Reg(reg) if !self.is_object(reg) => continue,
-                Operand::Reg(reg) if held.contains(reg) && !needed.contains(reg) && !uses.contains(&(value, false)) => {
+                Operand::Reg(reg)
+                    if held.contains(reg) && !needed.contains(reg) && !uses.contains(&(value, false)) =>
+                {
                     held.remove(reg);
                     continue;
                 }
@@ -113,7 +122,10 @@ impl Counter<'_> {
         let dying: Vec<Reg> = held.iter().filter(|&reg| self.is_object(reg) && !live.contains(reg)).collect();
         dying.into_iter().fold(target, |next, reg| {
             let release = self.release(reg);
-            *self.cleanups.entry((reg, next)).or_insert_with(|| self.body.append(vec![release], Control::Goto(next)))
+            *self
+                .cleanups
+                .entry((reg, next))
+                .or_insert_with(|| self.body.append(vec![release], Control::Goto(next)))
         })
     }
 }

@@ -80,7 +80,8 @@ pub static GET_ATTR: P = P::object("get_attr", 2).with_frame().may_take().means(
 /// (object, site, value)
 pub static SET_ATTR: P = P::action("set_attr", 3).may_take().means(M::SetAttr);
 /// (object, site): a callable, and as an output the `self` to call it with, which may be null.
-pub static LOAD_METHOD: P = P::object("load_method", 2).with_frame().outputs().may_take().means(M::LoadMethod);
+pub static LOAD_METHOD: P =
+    P::object("load_method", 2).with_frame().outputs().may_take().means(M::LoadMethod);
 /// (what the name `super` holds, `__class__` cell, first argument or null, site): `super().name`,
 /// with the results of [`LOAD_METHOD`].
 pub static LOAD_SUPER_METHOD: P =
@@ -88,7 +89,8 @@ pub static LOAD_SUPER_METHOD: P =
 /// (callable, tuple of keyword names or null, arguments...)
 pub static CALL: P = P::object("call", 2).with_frame().variadic().may_take().means(M::Call);
 /// (callable, tuple of keyword names or null, self or null, arguments...)
-pub static CALL_METHOD: P = P::object("call_method", 2).with_frame().variadic().may_take().means(M::CallMethod);
+pub static CALL_METHOD: P =
+    P::object("call_method", 2).with_frame().variadic().may_take().means(M::CallMethod);
 
 /// (container, index)
 pub static GET_ITEM: P = P::object("get_item", 2).may_take().means(M::GetItem);

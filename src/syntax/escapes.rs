@@ -86,6 +86,10 @@ impl Escapes {
     }
 }
 
+/// Python ignores case in a name or an alias, but the lookup also ignores spaces and hyphens.
 fn named(name: &str) -> Option<char> {
-    unicode_names2::character(name)
+    let character = unicode_names2::character(name).filter(|_| name.trim() == name && !name.contains('_'))?;
+    let official = unicode_names2::name(character).map(|name| name.to_string()).unwrap_or_default();
+    let letters = |name: &str| name.replace([' ', '-'], "").to_ascii_uppercase();
+    (official.eq_ignore_ascii_case(name) || letters(&official) != letters(name)).then_some(character)
 }

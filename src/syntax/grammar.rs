@@ -1,6 +1,9 @@
 //! The parser that pest generates from `grammar/python.pest`.
 
+use std::sync::Mutex;
+
 use pest::Parser;
+use pest::error::{ErrorVariant, InputLocation};
 
 #[derive(pest_derive::Parser)]
 #[grammar = "../grammar/python.pest"]
@@ -9,9 +12,39 @@ struct Python;
 pub type Pair<'a> = pest::iterators::Pair<'a, Rule>;
 pub type Pairs<'a> = pest::iterators::Pairs<'a, Rule>;
 
+pub enum Failure {
+    /// No rule could get past this offset.
+    Stuck(usize),
+    /// The parser ran out of stack at about this offset.
+    TooDeep(usize),
+}
+
 /// The top-level statements of a module's outline.
-pub fn parse(outline: &str) -> Result<Pairs<'_>, Box<pest::error::Error<Rule>>> {
-    Python::parse(Rule::module, outline).map_err(Box::new)
+pub fn parse(outline: &str) -> Result<Pairs<'_>, Failure> {
+    let error = match Python::parse(Rule::module, outline) {
+        Ok(statements) => return Ok(statements),
+        Err(error) => error,
+    };
+    let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
+    match error.variant {
+        ErrorVariant::CustomError { .. } => Err(Failure::TooDeep(offset)),
+        ErrorVariant::ParsingError { .. } => Err(Failure::Stuck(furthest_offset(outline).unwrap_or(offset))),
+    }
+}
+
+/// Parses again with pest's detailed tracking, which is exact but slow, and is set process-wide.
+fn furthest_offset(outline: &str) -> Option<usize> {
+    static TRACKING: Mutex<()> = Mutex::new(());
+    let _only_user = TRACKING.lock();
+    pest::set_error_detail(true);
+    let result = Python::parse(Rule::module, outline);
+    pest::set_error_detail(false);
+    Some(result.err()?.parse_attempts()?.max_position)
+}
+
+pub fn is_keyword(word: &str) -> bool {
+    word.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && Python::parse(Rule::keyword, &format!("{word} ")).is_ok()
 }
 
 /// The children of a pair, taken in the order of its rule.

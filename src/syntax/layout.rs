@@ -8,7 +8,15 @@ use super::{Result, limits, numbers};
 use crate::diagnostic::Diagnostic;
 use crate::source::{Source, Span};
 
-pub fn outline(source: &Source) -> Result<String> {
+pub struct Fault {
+    pub error: Diagnostic,
+    /// Whether CPython reports it even after a syntax error on an earlier line, as it does for a
+    /// bad token but not for bad indentation, a stray backslash or an unclosed bracket.
+    pub wins: bool,
+}
+
+/// After a fault, the outline stops where the pass did.
+pub fn outline(source: &Source) -> (String, Option<Fault>) {
     let mut layout = Layout {
         source,
         bytes: source.text.as_bytes(),
@@ -16,11 +24,13 @@ pub fn outline(source: &Source) -> Result<String> {
         outline: source.text.as_bytes().to_vec(),
         indents: Vec::new(),
         brackets: 0,
+        fault_wins: true,
     };
-    while layout.at < layout.bytes.len() {
-        layout.line()?;
-    }
-    Ok(String::from_utf8(layout.outline).expect("the outline is ASCII"))
+    let fault = layout.module().err().map(|error| {
+        layout.outline.truncate(layout.at);
+        Fault { error, wins: layout.fault_wins }
+    });
+    (String::from_utf8(layout.outline).expect("the outline is ASCII"), fault)
 }
 
 struct Layout<'a> {
@@ -30,6 +40,7 @@ struct Layout<'a> {
     outline: Vec<u8>,
     indents: Vec<Indent>,
     brackets: usize,
+    fault_wins: bool,
 }
 
 /// A line's indentation, measured with two tab widths. Python demands that both agree.
@@ -68,6 +79,23 @@ impl<'a> Layout<'a> {
         Diagnostic::error(Span::new(self.at, end), message)
     }
 
+    /// Marks an error as one that gives way to an earlier syntax error.
+    fn yielding(&mut self, error: Diagnostic) -> Diagnostic {
+        self.fault_wins = false;
+        error
+    }
+
+    fn module(&mut self) -> Result<()> {
+        if let Some(at) = self.source.text.find('\0') {
+            let error = Diagnostic::error(Span::new(at, at + 1), "the file contains a NUL byte");
+            return Err(error.help("if it is UTF-16, save it as UTF-8; in a string, write `\\0`"));
+        }
+        while self.at < self.bytes.len() {
+            self.line()?;
+        }
+        Ok(())
+    }
+
     /// Reads a blank line or a logical one.
     fn line(&mut self) -> Result<()> {
         let start = self.at;
@@ -77,7 +105,7 @@ impl<'a> Layout<'a> {
             self.mask(usize::from(self.peek(0).is_some()), b' ');
             return Ok(());
         }
-        let depth = self.depth_of(indent, Span::new(start, self.at))?;
+        let depth = self.depth_of(indent, Span::new(start, self.at)).map_err(|error| self.yielding(error))?;
         self.outline[self.at.saturating_sub(depth).max(start)..self.at].fill(b'\t');
         self.code(None)?;
         match self.peek(0) {
@@ -141,16 +169,15 @@ impl<'a> Layout<'a> {
     }
 
     fn continuation(&mut self) -> Result<()> {
-        match (self.peek(1), self.peek(2)) {
-            (Some(b'\n'), Some(_)) => self.mask(2, b' '),
-            (Some(b'\n') | None, _) => return Err(self.error_here("the file ends after a line continuation")),
-            _ => {
-                return Err(
-                    self.error_here("a backslash outside a string must be the last character of its line")
-                );
+        let message = match (self.peek(1), self.peek(2)) {
+            (Some(b'\n'), next) if next.is_some() || self.brackets > 0 => {
+                self.mask(2, b' ');
+                return Ok(());
             }
-        }
-        Ok(())
+            (Some(b'\n') | None, _) => "the file ends after a line continuation",
+            _ => "a backslash outside a string must be the last character of its line",
+        };
+        Err(self.yielding(self.error_here(message)))
     }
 
     /// Reads tokens up to a closing bracket, the end of the logical line, or, directly in a
@@ -192,9 +219,11 @@ impl<'a> Layout<'a> {
     }
 
     fn close_bracket(&mut self, opener: Span, closer: u8) -> Result<()> {
-        let opening = &self.source.text[opener.range()];
+        let opening = self.bytes[opener.start as usize] as char;
         match self.peek(0) {
-            None => return Err(Diagnostic::error(opener, format!("`{opening}` was never closed"))),
+            None => {
+                return Err(self.yielding(Diagnostic::error(opener, format!("`{opening}` was never closed"))));
+            }
             Some(found) if found != closer => {
                 let error = self.error_here(format!("`{}` does not match `{opening}`", found as char));
                 return Err(error

@@ -6,6 +6,9 @@ use crate::source::Span;
 pub const FILE_BYTES: usize = 32 << 20;
 pub const BRACKETS: usize = 200;
 pub const INDENTS: usize = 99;
+/// Loops, `try` blocks and `with` items around one statement.
+pub const BLOCKS: usize = 21;
+pub const TARGETS_BEFORE_STAR: usize = 255;
 pub const DECIMAL_DIGITS: usize = 4300;
 /// Fields within the format of a field: `f"{a:{b:{c}}}"`.
 pub const FORMAT_DEPTH: usize = 3;
