@@ -6,6 +6,7 @@ spawns run it too, as `__mp_main__`, so that they get the compiled script as wel
 
 import os
 import sys
+from collections.abc import Sequence
 from importlib import machinery
 from types import ModuleType
 
@@ -20,8 +21,8 @@ class SpawnRedirect(machinery.SourceFileLoader):
 
     @classmethod
     def find_spec(
-        cls, name: str, path: "list[str] | None", target: "ModuleType | None" = None
-    ) -> "machinery.ModuleSpec | None":
+        cls, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> machinery.ModuleSpec | None:
         if name != "multiprocessing.spawn":
             return None
         spec = machinery.PathFinder.find_spec(name, path)

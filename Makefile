@@ -1,0 +1,43 @@
+# `make test` runs every check. `make test PYTHON=python3.13` runs them on another interpreter.
+
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+# Named after the interpreter, so that choosing another one makes the environment anew.
+VENV := .venv/ready-$(shell "$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_config_var("SOABI"))')
+
+.PHONY: build test lint test-rust test-python format wheel clean
+.NOTPARALLEL:
+
+build:
+	cargo build --release
+
+test: lint test-rust test-python
+
+lint: $(VENV)
+	cargo fmt --check
+	cargo clippy --all-targets -- -D warnings
+	.venv/bin/ruff check
+	.venv/bin/mypy
+
+test-rust: $(VENV)
+	PYTHON="$(BIN)/python" cargo test
+
+test-python: $(VENV)
+	cargo build
+	.venv/bin/python -m pytest
+
+format: $(VENV)
+	cargo fmt
+	.venv/bin/ruff check --fix
+
+wheel: $(VENV)
+	.venv/bin/maturin build --release --out dist
+
+clean:
+	cargo clean
+	rm -rf .venv build dist
+
+$(VENV): tests/requirements.txt
+	test -f $@ || "$(PYTHON)" -m venv --clear .venv
+	.venv/bin/python -m pip install --quiet --disable-pip-version-check -r tests/requirements.txt
+	touch $@

@@ -1,0 +1,1 @@
+"""Draws the Mandelbrot set in a terminal: `python -m fractal`."""

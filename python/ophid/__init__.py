@@ -1,0 +1,1 @@
+"""ophid compiles ordinary Python modules to portable C extensions."""

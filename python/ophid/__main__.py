@@ -1,0 +1,11 @@
+"""`python -m ophid` is the `ophid` command, building for this interpreter by default."""
+
+import os
+import sys
+
+from ophid._binary import find_binary
+
+if __name__ == "__main__":
+    environment = {**os.environ, "PYTHON": os.environ.get("PYTHON") or sys.executable}
+    binary = str(find_binary())
+    os.execve(binary, [binary, *sys.argv[1:]], environment)

@@ -1,0 +1,94 @@
+"""The ophid wheel, and users' projects that build with it under real pip."""
+
+import sys
+import zipfile
+
+import pytest
+from harness import REPOSITORY, SUFFIX, Project
+
+PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
+
+
+@pytest.fixture(scope="session")
+def wheels(tmp_path_factory, environment):
+    """A folder with all that a user's build needs: setuptools, and ophid from the dev profile."""
+    folder = tmp_path_factory.mktemp("wheels")
+    # Cargo would rebuild the crates that compile C if it saw the tests' compiler and flags.
+    unchanged = {key: value for key, value in environment.items() if key not in ("CC", "CFLAGS")}
+    checkout = Project(REPOSITORY, unchanged)
+    maturin = (sys.executable, "-m", "maturin", "build", "--profile", "dev", "--out", folder)
+    checkout.run(*maturin, "--compatibility", "linux", "--compression-level", "1")
+    checkout.run(*PIP, "download", "setuptools", "--dest", folder)
+    return folder
+
+
+@pytest.fixture
+def user(project, wheels):
+    """The example project, whose pip sees those wheels alone."""
+    project.environment |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PYTHON": ""}
+    project.environment["PIP_NO_COMPILE"] = "0"  # pip reads this as "compile: no"
+    project.copy_example("with-pip")
+    return project
+
+
+@pytest.fixture
+def python(user, tmp_path):
+    """The interpreter of a new, empty virtual environment."""
+    user.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "clean énv")
+    return tmp_path / "clean énv/bin/python"
+
+
+def install(user, python, *arguments, **options):
+    return user.run(*PIP, "--python", python, "install", *arguments, **options)
+
+
+def test_the_wheel_has_the_command_and_the_package(user, python):
+    install(user, python, "ophid")
+    user.write("where.py", "import sys\nprint(sys.prefix)\n")
+    for command in ([python.with_name("ophid")], [python, "-m", "ophid"]):
+        assert user.run(*command, "run", "where.py").stdout == f"{python.parents[1]}\n"
+
+
+def test_build_makes_a_compiled_wheel_that_needs_no_ophid(user, python):
+    user.run(sys.executable, "-m", "build")  # the sdist, then the wheel from that
+    [wheel] = user.root.glob("dist/*.whl")
+    assert f"-cp3{sys.version_info.minor}-" in wheel.name
+    with zipfile.ZipFile(wheel) as archive:
+        extensions = {name for name in archive.namelist() if name.endswith(".so")}
+        assert extensions == {f"spelling/__init__{SUFFIX}", f"spelling/distance{SUFFIX}"}
+        assert "spelling/distance.py" in archive.namelist()
+    install(user, python, wheel)
+    assert "No module named" in user.run(python, "-c", "import ophid", status=1).stderr
+    assert user.evaluate("spelling.distance", "m.edit_distance('ab', 'b')", python) == "1"
+    assert user.run(python.with_name("spelling"), "lamda").stdout == "lambda\n"
+
+
+def test_pip_installs_a_project_and_forgets_what_is_no_longer_listed(user, python):
+    install(user, python, ".")
+    assert user.evaluate("spelling", "m.nearest('bok', ['cat', 'book'])", python) == "book"
+    assert not list(user.root.glob("src/**/*.so"))
+
+    text = (user / "pyproject.toml").read_text()
+    user.write("pyproject.toml", text.replace("command.py", "distance.py"))
+    install(user, python, ".")
+    where = user.run(python, "-c", "import spelling.distance as m; print(m.__spec__.origin)")
+    assert where.stdout.endswith("distance.py\n")
+
+
+def test_an_editable_install_builds_in_place(user, python):
+    install(user, python, "-e", ".")
+    origin = user.evaluate("spelling.distance", "m.__spec__.origin", python)
+    assert origin == str(user / f"src/spelling/distance{SUFFIX}")
+
+
+def test_an_unknown_key_fails_the_build(user, python):
+    user.write("pyproject.toml", (user / "pyproject.toml").read_text().replace("exclude", "exlude"))
+    done = install(user, python, ".", status=1)
+    assert "did you mean `exclude`?" in done.stdout + done.stderr
+
+
+def test_a_project_that_does_not_require_ophid_stays_pure(user, python):
+    user.write("pyproject.toml", (user / "pyproject.toml").read_text().replace(', "ophid"', ""))
+    install(user, python, "ophid", "setuptools")
+    user.run(*PIP, "--python", python, "wheel", "--no-build-isolation", "--wheel-dir", "dist", ".")
+    assert [path.name for path in user.root.glob("dist/*")] == ["spelling-1.0-py3-none-any.whl"]
