@@ -1,6 +1,8 @@
 //! ophid turns Python modules into portable C. The command line is the whole public interface.
 
+mod cli;
 mod diagnostic;
+mod driver;
 mod emit;
 mod ir;
 mod lower;
@@ -9,7 +11,5 @@ mod primitives;
 mod source;
 mod syntax;
 mod translate;
-mod cli;
-mod driver;
 
 pub use cli::main;

@@ -55,7 +55,7 @@ impl Builder<'_> {
     pub fn brackets(&mut self, mut parts: Children) -> Result<ExprKind> {
         let Some(first) = parts.next() else { return Ok(ExprKind::List(Vec::new())) };
         if let Some(clauses) = parts.optional(Rule::for_clauses) {
-            let element = self.loosely_starred(first)?;
+            let element = self.expression(first)?;
             return self.comprehension(ComprehensionKind::List(element), clauses);
         }
         let first = self.expression(first)?;
@@ -97,7 +97,6 @@ impl Builder<'_> {
                 key: Some(self.before_colon(first)?),
                 value: self.expression(value)?,
             }),
-            (_, None) if in_comprehension => Entry::Set(self.loosely_starred(first)?),
             (_, None) => Entry::Set(self.expression(first)?),
         })
     }

@@ -11,7 +11,8 @@ use crate::source::{Source, Span};
 pub struct Fault {
     pub error: Diagnostic,
     /// Whether CPython reports it even after a syntax error on an earlier line, as it does for a
-    /// bad token but not for bad indentation, a stray backslash or an unclosed bracket.
+    /// bad token but not for bad indentation, a stray backslash, an unclosed bracket, or
+    /// anything in a formatted string.
     pub wins: bool,
 }
 
@@ -105,7 +106,9 @@ impl<'a> Layout<'a> {
             self.mask(usize::from(self.peek(0).is_some()), b' ');
             return Ok(());
         }
-        let depth = self.depth_of(indent, Span::new(start, self.at)).map_err(|error| self.yielding(error))?;
+        let line_start = self.source.text[..self.at].rfind('\n').map_or(0, |newline| newline + 1);
+        let depth =
+            self.depth_of(indent, Span::new(line_start, self.at)).map_err(|error| self.yielding(error))?;
         self.outline[self.at.saturating_sub(depth).max(start)..self.at].fill(b'\t');
         self.code(None)?;
         match self.peek(0) {
@@ -201,6 +204,7 @@ impl<'a> Layout<'a> {
                     self.at = numbers::scan(self.bytes, self.at)?;
                 }
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0x80.. => self.word()?,
+                b'$' => return Err(self.yielding(self.stray_character('$'))),
                 ..b' ' | 0x7f => return Err(self.stray_character(byte as char)),
                 _ => self.at += 1,
             }
@@ -255,7 +259,7 @@ impl<'a> Layout<'a> {
             if !is_allowed(next) {
                 return Err(self.stray_character(next));
             }
-            self.mask(next.len_utf8(), b'_');
+            self.mask(next.len_utf8(), b'Z');
         }
         if let Some(b'"' | b'\'') = self.peek(0) {
             let prefix = self.source.text[start..self.at].to_ascii_lowercase();
@@ -302,7 +306,7 @@ impl<'a> Layout<'a> {
         };
         self.mask(1, b'"');
         self.mask(width - 1, b'_');
-        self.string_text(quote, 0)?;
+        self.string_text(quote, 0).inspect_err(|_| self.fault_wins &= !quote.has_fields)?;
         self.mask(width - 1, b'_');
         self.mask(1, b'"');
         Ok(())
@@ -342,7 +346,7 @@ impl<'a> Layout<'a> {
         }
         self.code(Some(quote))?;
         if self.peek(0) == Some(b':') {
-            self.at += 1;
+            self.mask(1, b'$');
             self.string_text(quote, depth)?;
         }
         self.close_bracket(opener, b'}')

@@ -55,7 +55,7 @@ fn build(source: &Source, outline: &str) -> Result<tree::Module> {
 /// Chooses, as CPython does, between a fault in the layout and a syntax error before it.
 fn first_error(source: &Source, outline: &str, fault: layout::Fault) -> Diagnostic {
     let offset = match grammar::parse(outline) {
-        Err(Failure::Stuck(offset)) if offset < outline.trim_ascii_end().len() => offset,
+        Err(Failure::Stuck(offset)) if offset < outline.trim_end_matches([' ', '\t']).len() => offset,
         _ => return fault.error,
     };
     let is_earlier_line = source.line(offset as u32) < source.line(fault.error.span.start);

@@ -6,7 +6,6 @@ use super::expressions::binary_operator;
 use super::grammar::{Children, Pair, Rule, first_child};
 use super::targets::Binding;
 use super::tree::{Alias, ExprId, ExprKind, Handler, IfClause, Name, Stmt, StmtKind, Try, WithItem};
-use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 
 impl Builder<'_> {
@@ -62,7 +61,7 @@ impl Builder<'_> {
                 orelse: self.optional_clause(parts.next())?,
             },
             Rule::with_statement => self.with_statement(parts)?,
-            Rule::try_statement => self.try_statement(parts, span)?,
+            Rule::try_statement => self.try_statement(parts)?,
             Rule::match_statement => self.match_statement(parts)?,
             _ => unreachable!("{rule:?} is not a statement"),
         };
@@ -152,16 +151,8 @@ impl Builder<'_> {
         Ok(StmtKind::With { is_async, items, body: self.block(parts.required())? })
     }
 
-    fn try_statement(&mut self, mut parts: Children, span: Span) -> Result<StmtKind> {
-        let block = parts.required();
-        let after_block = block.as_span().end();
-        let body = self.block(block)?;
-        if !matches!(parts.peek_rule(), Some(Rule::handler | Rule::finally_clause)) {
-            let next = self.outline.len() - self.outline[after_block..].trim_ascii_start().len();
-            let next = next.min(self.source.len() - 1);
-            return Err(Diagnostic::error(Span::new(next, next), "expected `except` or `finally`")
-                .context(span.first(3), "to go with this"));
-        }
+    fn try_statement(&mut self, mut parts: Children) -> Result<StmtKind> {
+        let body = self.block(parts.required())?;
         let (mut handlers, mut is_star) = (Vec::new(), false);
         while let Some(pair) = parts.optional(Rule::handler) {
             let (handler, has_star) = self.handler(pair)?;

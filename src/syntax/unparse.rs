@@ -128,7 +128,7 @@ impl Writer<'_> {
                 .put(" else ")
                 .item(*orelse),
             ExprKind::Walrus { target, value } => {
-                self.put(&target.text).put(":=").expr(*value, Precedence::Atom)
+                self.put(&target.text).put(" := ").expr(*value, Precedence::Atom)
             }
             ExprKind::Lambda { parameters, body } => {
                 self.put("lambda").parameters(parameters).put(": ").item(*body)
@@ -160,6 +160,7 @@ impl Writer<'_> {
         let (_, closer) = match comprehension.kind {
             ComprehensionKind::List(element) => (self.put("[").item(element), "]"),
             ComprehensionKind::Set(element) => (self.put("{").item(element), "}"),
+            ComprehensionKind::Dict(DictEntry { key: None, value }) => (self.put("{**").item(value), "}"),
             ComprehensionKind::Dict(entry) => (self.put("{").entry(entry), "}"),
             ComprehensionKind::Generator(element) => (self.put("(").item(element), ")"),
         };

@@ -99,6 +99,11 @@ impl Stop<'_> {
             return None;
         }
         let start = self.found.span.start as usize;
+        if let Some(keyword) = self.unfinished_try() {
+            return Some(
+                self.here("expected `except` or `finally`").context(keyword.span, "to go with this"),
+            );
+        }
         if is_unexpected_indent(self.outline, start) {
             return Some(
                 self.here("unexpected indentation").help("only the line after a `:` may be indented further"),
@@ -122,6 +127,25 @@ impl Stop<'_> {
             }
             _ => None,
         }
+    }
+
+    /// The `try` whose block ends where parsing stopped, if there is one.
+    fn unfinished_try(&self) -> Option<Token<'_>> {
+        let start = self.found.span.start as usize;
+        let mut end = self.outline[..start]
+            .rfind('\n')
+            .filter(|&end| !self.outline[..end].trim_end().ends_with(':'))?;
+        let (own_depth, mut enclosed) = (depth(self.outline, start), usize::MAX);
+        while enclosed > own_depth {
+            let (line, depth) =
+                (self.outline[..end].rfind('\n').map_or(0, |at| at + 1), depth(self.outline, end));
+            let head = token_at(self.outline, line);
+            if head.text == "try" && (own_depth..enclosed).contains(&depth) {
+                return Some(head);
+            }
+            (end, enclosed) = (line.checked_sub(1)?, enclosed.min(depth));
+        }
+        None
     }
 
     /// Habits from Python 2 and from C.
@@ -211,9 +235,10 @@ impl Stop<'_> {
         let previous = self.line.last().filter(|token| token.ends_operand())?;
         let boundaries = [",", ":", "=", ":=", "else", "for", "lambda", "return", "yield", ";"];
         let (boundary, current) = self.since(&boundaries);
-        let is_conditional = boundary.is_none_or(|token| token.text != "for")
-            && outer_tokens(current).any(|(index, token)| token.text == "if" && index > 0);
-        if self.opener.is_some() && self.found.starts_operand() && !self.in_declaration() {
+        let in_for_clause = boundary.is_some_and(|token| token.text == "for");
+        let is_conditional =
+            !in_for_clause && outer_tokens(current).any(|(index, token)| token.text == "if" && index > 0);
+        if self.opener.is_some() && self.found.starts_operand() && !in_for_clause && !self.in_declaration() {
             let (_, operation) = self.since(&[&boundaries[..], &["if"]].concat());
             let error =
                 Diagnostic::error(operation.first()?.span.to(previous.span), "expected `,` after this");
@@ -224,6 +249,9 @@ impl Stop<'_> {
             return Some(Diagnostic::error(span, "expected `else` after this conditional expression"));
         }
         match (self.opener, self.found.text) {
+            (_, "$") if boundary.is_some_and(|token| token.text == "lambda") => {
+                Some(self.here("a lambda in a formatted string needs parentheses"))
+            }
             (Some(_), "=") if !self.in_declaration() => self.assignment_in_expression(),
             (Some(_), "for") if self.since(&[","]).0?.text == "," => {
                 let span = self.line[self.opener? + 1].span.to(previous.span);
@@ -271,6 +299,7 @@ impl Stop<'_> {
         match previous.text {
             _ if previous.ends_operand() => None,
             "pass" | "break" | "continue" | "async" => None,
+            "=" if matches!(self.found.text, "," | ")") => Some(Diagnostic { span: previous.span, ..error }),
             _ if self.found.is_keyword() => Some(error.label("this is a keyword")),
             _ => Some(error),
         }

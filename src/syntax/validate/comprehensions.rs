@@ -19,7 +19,7 @@ pub struct Frame<'a> {
 impl<'a> Validator<'a> {
     pub fn comprehension(&mut self, comprehension: &'a Comprehension, span: Span) -> Result<()> {
         // The first iterable is evaluated outside the comprehension.
-        self.iterable(comprehension.clauses[0].iter)?;
+        self.in_clause(Self::expr, comprehension.clauses[0].iter)?;
         self.scope.comprehensions.push(Frame {
             span,
             is_generator: matches!(comprehension.kind, ComprehensionKind::Generator(_)),
@@ -30,10 +30,10 @@ impl<'a> Validator<'a> {
             if clause.is_async {
                 self.suspension(span, "`async for`")?;
             }
-            self.target(clause.target)?;
+            self.in_clause(Self::target, clause.target)?;
             self.loop_variables(clause.target)?;
             if index > 0 {
-                self.iterable(clause.iter)?;
+                self.in_clause(Self::expr, clause.iter)?;
             }
             self.exprs(clause.conditions.iter().copied())?;
         }
@@ -47,10 +47,10 @@ impl<'a> Validator<'a> {
         Ok(())
     }
 
-    fn iterable(&mut self, id: ExprId) -> Result<()> {
-        let outer = std::mem::replace(&mut self.scope.in_comprehension_iterable, true);
-        self.expr(id)?;
-        self.scope.in_comprehension_iterable = outer;
+    fn in_clause(&mut self, check: fn(&mut Self, ExprId) -> Result<()>, id: ExprId) -> Result<()> {
+        let outer = std::mem::replace(&mut self.scope.in_for_clause, true);
+        check(self, id)?;
+        self.scope.in_for_clause = outer;
         Ok(())
     }
 
@@ -75,8 +75,8 @@ impl<'a> Validator<'a> {
     }
 
     pub fn walrus_target(&mut self, Name { text, span }: &'a Name) -> Result<()> {
-        if self.scope.in_comprehension_iterable {
-            return refuse(*span, "`:=` cannot be used in the iterable of a comprehension");
+        if self.scope.in_for_clause {
+            return refuse(*span, "`:=` cannot be used in the `for ... in ...` part of a comprehension");
         }
         if self.scope.comprehensions.iter().any(|frame| frame.loop_variables.contains(text.as_str())) {
             return refuse(

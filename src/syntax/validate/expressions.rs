@@ -126,6 +126,7 @@ impl<'a> Validator<'a> {
         let span = module[id].span;
         match &module[id].kind {
             ExprKind::Name(name) => check_binding(name, span),
+            ExprKind::Attribute { value, name } => check_names([name]).and_then(|()| self.expr(*value)),
             ExprKind::Tuple(items) | ExprKind::List(items) => {
                 let mut stars = (0..items.len()).filter(|&index| self.starred(items[index]).is_some());
                 if stars.next().is_some_and(|before| before > limits::TARGETS_BEFORE_STAR) {

@@ -46,7 +46,8 @@ struct Scope<'a> {
     kind: ScopeKind,
     flow: statements::Flow,
     comprehensions: Vec<comprehensions::Frame<'a>>,
-    in_comprehension_iterable: bool,
+    /// In the target or the iterable of a comprehension; lambdas there inherit it.
+    in_for_clause: bool,
     first_yield: Option<Span>,
     first_returned_value: Option<Span>,
 }
@@ -57,7 +58,7 @@ impl Scope<'_> {
             kind,
             flow: statements::Flow::default(),
             comprehensions: Vec::new(),
-            in_comprehension_iterable: false,
+            in_for_clause: false,
             first_yield: None,
             first_returned_value: None,
         }
@@ -71,8 +72,7 @@ impl Scope<'_> {
 impl<'a> Validator<'a> {
     /// Runs `check` in a new scope, and returns what it learned there.
     fn within(&mut self, kind: ScopeKind, check: impl FnOnce(&mut Self) -> Result<()>) -> Result<Scope<'a>> {
-        let inner =
-            Scope { in_comprehension_iterable: self.scope.in_comprehension_iterable, ..Scope::new(kind) };
+        let inner = Scope { in_for_clause: self.scope.in_for_clause, ..Scope::new(kind) };
         let outer = std::mem::replace(&mut self.scope, inner);
         check(self)?;
         Ok(std::mem::replace(&mut self.scope, outer))

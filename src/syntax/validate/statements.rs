@@ -4,7 +4,7 @@ use super::{ScopeKind, Validator, check_binding, check_distinct, check_names};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::builder::refuse;
-use crate::syntax::tree::{Alias, ClassDef, ExprId, FunctionDef, Stmt, StmtKind, Try, TypeParam};
+use crate::syntax::tree::{Alias, ClassDef, ExprId, ExprKind, FunctionDef, Stmt, StmtKind, Try, TypeParam};
 use crate::syntax::{Result, limits};
 
 /// The statements around the current one, within its scope.
@@ -57,13 +57,13 @@ impl<'a> Validator<'a> {
             StmtKind::Return(value) => self.return_statement(*value, span),
             StmtKind::Break => self.jump("break", span),
             StmtKind::Continue => self.jump("continue", span),
-            StmtKind::Delete(targets) => targets.iter().try_for_each(|&target| self.target(target)),
+            StmtKind::Delete(targets) => targets.iter().try_for_each(|&target| self.changed(target)),
             StmtKind::Assign { targets, value } => {
                 self.expr(*value)?;
                 targets.iter().try_for_each(|&target| self.target(target))
             }
             StmtKind::AugAssign { target, value, .. } => {
-                self.target(*target).and_then(|()| self.expr(*value))
+                self.changed(*target).and_then(|()| self.expr(*value))
             }
             StmtKind::AnnAssign { target, annotation, value, .. } => {
                 self.exprs(*value)?;
@@ -110,6 +110,14 @@ impl<'a> Validator<'a> {
             }
             StmtKind::Expr(value) => self.expr(*value),
             StmtKind::Global(_) | StmtKind::Nonlocal(_) | StmtKind::Pass => Ok(()),
+        }
+    }
+
+    /// The target of `del` or `+=`, which before 3.14 may be an attribute named `__debug__`.
+    fn changed(&mut self, target: ExprId) -> Result<()> {
+        match self.module[target].kind {
+            ExprKind::Attribute { .. } => self.expr(target),
+            _ => self.target(target),
         }
     }
 
