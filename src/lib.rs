@@ -8,6 +8,7 @@ mod ir;
 mod lower;
 mod passes;
 mod primitives;
+mod scope;
 mod source;
 mod syntax;
 mod translate;

@@ -22,6 +22,13 @@ const HEADERS: &[(&str, &str)] = &parts![
     "containers.h",
     "attributes.h",
     "calls.h",
+    "names.h",
+    "classes.h",
+    "displays.h",
+    "exceptions.h",
+    "imports.h",
+    "patterns.h",
+    "annotations.h",
 ];
 
 /// They share one translation unit, so their static names must differ.
@@ -49,6 +56,17 @@ const SOURCES: &[(&str, &str)] = &parts![
     "generator_types.c",
     "async_generator.c",
     "module.c",
+    "cpython/language.c",
+    "cpython/type_params.c",
+    "names.c",
+    "displays.c",
+    "classes.c",
+    "exceptions.c",
+    "exception_groups.c",
+    "with.c",
+    "imports.c",
+    "patterns.c",
+    "annotations.c",
 ];
 
 pub fn runtime_files() -> Vec<(&'static str, String)> {

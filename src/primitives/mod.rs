@@ -12,6 +12,7 @@
 //! A stolen or taken argument is consumed whether the call succeeds or fails.
 
 pub mod core;
+pub mod language;
 
 use crate::ir::Type;
 use crate::syntax::tree::{BinaryOp, UnaryOp};

@@ -62,7 +62,8 @@ static PyObject *read_entry(const char **text)
     return string;
 }
 
-PyObject *oph_kept_docstring(PyObject *written)
+/* How many times `-O` was given; -1 on an error. */
+static long optimization_level(void)
 {
     static long optimize = -1;
     if (optimize < 0) {
@@ -70,8 +71,14 @@ PyObject *oph_kept_docstring(PyObject *written)
         PyObject *level = flags ? PyObject_GetAttrString(flags, "optimize") : PyLong_FromLong(0);
         optimize = level ? PyLong_AsLong(level) : -1;
         Py_XDECREF(level);
-        if (optimize < 0) return NULL;
     }
+    return optimize;
+}
+
+PyObject *oph_kept_docstring(PyObject *written)
+{
+    long optimize = optimization_level();
+    if (optimize < 0) return NULL;
     return written == Py_None || optimize >= 2 ? Py_NewRef(Py_None) : dedent_docstring(written);
 }
 

@@ -1,0 +1,104 @@
+//! Calls: plain ones, those of methods, and those that unpack their arguments.
+
+use super::*;
+use crate::ir::SiteKind;
+use crate::scope::Access;
+use crate::syntax::tree::{Arguments, Keyword, Name};
+
+impl Lowerer<'_> {
+    pub(super) fn call(&mut self, callee: ExprId, arguments: &Arguments, span: Span) -> Operand {
+        let Arguments { positional, keywords } = arguments;
+        if positional.len() + keywords.len() > MAX_OPERANDS
+            || positional.iter().any(|&argument| self.is_starred(argument))
+            || keywords.iter().any(|keyword| keyword.name.is_none())
+        {
+            return self.unpacking_call(callee, arguments, span);
+        }
+        let names: Vec<Constant> =
+            keywords.iter().flat_map(|each| &each.name).map(|name| Constant::str(&name.text)).collect();
+        let names = if names.is_empty() { Operand::Null } else { self.code.constant(Constant::Tuple(names)) };
+        let (primitive, mut args, span) = match self.kind(callee) {
+            ExprKind::Attribute { value, name } => {
+                let method = self.load_method(*value, name);
+                (&core::CALL_METHOD, vec![method[0], names, method[1]], name.span)
+            }
+            _ => (&core::CALL, vec![self.expression(callee), names], span),
+        };
+        args.extend(self.expressions(positional));
+        args.extend(keywords.iter().map(|keyword| self.expression(keyword.value)));
+        self.at(span);
+        self.code.call(primitive, &args)
+    }
+
+    /// The callable and its `self`, which may be null.
+    fn load_method(&mut self, owner: ExprId, name: &Name) -> Vec<Operand> {
+        let (primitive, mut args) = match self.bare_super(owner) {
+            Some((class, first)) => {
+                self.at(self.tree[owner].span);
+                (
+                    &core::LOAD_SUPER_METHOD,
+                    vec![self.load_name("super"), self.slot(class), self.load_variable(first)],
+                )
+            }
+            None => (&core::LOAD_METHOD, vec![self.expression(owner)]),
+        };
+        args.push(self.attribute_site(SiteKind::Load, args[0], name));
+        self.code.call_with_outputs(primitive, &args, &[Type::Nullable])
+    }
+
+    /// If `id` is `super()` in a method: the `__class__` cell and the first parameter.
+    fn bare_super(&self, id: ExprId) -> Option<(VarId, VarId)> {
+        let ExprKind::Call { callee, arguments } = self.kind(id) else { return None };
+        let Access::Variable(class) = self.scope().access(scope::CLASS_CELL) else { return None };
+        let frame = &self.scopes[self.scopes.frame(self.scope)];
+        let first = *frame.variables.first()?;
+        let applies = matches!(self.kind(*callee), ExprKind::Name(name) if name == "super")
+            && arguments.positional.is_empty()
+            && arguments.keywords.is_empty()
+            && frame.kind == ScopeKind::Function
+            && frame.free.contains(&class)
+            && self.code.function.signature.positional > 0
+            && !self.scopes[first].is_deleted;
+        applies.then_some((class, first))
+    }
+
+    fn unpacking_call(&mut self, callee: ExprId, arguments: &Arguments, span: Span) -> Operand {
+        let callable = self.expression(callee);
+        // A lone `*iterable` or `**mapping` is left for the call to check and copy.
+        let positional = match arguments.positional[..] {
+            [only] if let ExprKind::Starred(iterable) = self.kind(only) => self.expression(*iterable),
+            _ => self.tuple(&arguments.positional, span),
+        };
+        let keywords = match arguments.keywords[..] {
+            [Keyword { name: None, value }] => self.expression(value),
+            _ => self.keyword_dict(callable, &arguments.keywords, span),
+        };
+        self.at(span);
+        self.code.call(&language::CALL_UNPACKED, &[callable, positional, keywords])
+    }
+
+    /// A dict of the keywords, or null if there are none. Errors name `callable`, or a class statement if it is null.
+    pub(super) fn keyword_dict(&mut self, callable: Operand, keywords: &[Keyword], span: Span) -> Operand {
+        let mut dict = Operand::Null;
+        let runs = keywords.chunk_by(|a, b| a.name.is_some() && b.name.is_some());
+        for run in runs.flat_map(|run| run.chunks(MAX_OPERANDS / 2)) {
+            let mut items = Vec::new();
+            for keyword in run {
+                items.extend(keyword.name.as_ref().map(|name| self.text(&name.text)));
+                items.push(self.expression(keyword.value));
+            }
+            self.at(span);
+            let is_named = run[0].name.is_some();
+            let mapping = if is_named { self.code.call(&core::NEW_DICT, &items) } else { items[0] };
+            if dict == Operand::Null && is_named {
+                dict = mapping;
+                continue;
+            }
+            if dict == Operand::Null {
+                dict = self.code.call(&core::NEW_DICT, &[]);
+            }
+            self.code.run(&language::MERGE_KEYWORDS, &[dict, mapping, callable]);
+        }
+        dict
+    }
+}

@@ -1,0 +1,82 @@
+//! `return`, `break` and `continue`, and what they must do on leaving each statement around them.
+
+use super::exceptions::Finally;
+use super::with::Manager;
+use super::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Jump {
+    Return,
+    Break,
+    Continue,
+}
+
+pub struct Enclosing {
+    exit: Exit,
+    /// Where errors go once the statement has been left.
+    outer_handler: Option<BlockId>,
+}
+
+pub enum Exit {
+    Loop {
+        header: BlockId,
+        after: BlockId,
+        iterator: Operand,
+    },
+    /// An `except` or `finally` clause: the exception that was being handled before, and the name to unbind.
+    Handler {
+        previous: Operand,
+        name: Option<String>,
+    },
+    With(Manager),
+    /// What a `finally` clause protects.
+    Finally(Finally),
+}
+
+impl Lowerer<'_> {
+    /// Lowers `body` as the inside of a statement that jumps must leave by `exit`, which is then returned.
+    pub(super) fn enclosed(
+        &mut self,
+        exit: Exit,
+        outer_handler: Option<BlockId>,
+        body: impl FnOnce(&mut Self),
+    ) -> Exit {
+        self.enclosing.push(Enclosing { exit, outer_handler });
+        body(self);
+        self.enclosing.pop().expect("it was pushed above").exit
+    }
+
+    /// `value` is what is returned, and null for the other jumps.
+    pub(super) fn jump(&mut self, jump: Jump, mut value: Operand) {
+        let handler = self.code.handler();
+        if self.enclosing.iter().any(|enclosing| !matches!(enclosing.exit, Exit::Loop { .. })) {
+            value = self.code.snapshot(value);
+        }
+        let target = (0..self.enclosing.len()).rev().find_map(|depth| self.leave(depth, jump, value));
+        self.code.end(target.map_or(Control::Return(value), Control::Goto));
+        self.code.set_handler(handler);
+    }
+
+    /// Leaves one enclosing statement. Returns where the jump goes, if it goes no further for now.
+    fn leave(&mut self, depth: usize, jump: Jump, value: Operand) -> Option<BlockId> {
+        self.code.set_handler(self.enclosing[depth].outer_handler);
+        match self.enclosing[depth].exit {
+            Exit::Loop { header, .. } if jump == Jump::Continue => return Some(header),
+            Exit::Loop { after, iterator, .. } => {
+                self.keep_alive(iterator);
+                return (jump == Jump::Break).then_some(after);
+            }
+            Exit::Handler { previous, ref name } => {
+                let name = name.clone();
+                self.leave_handler(previous, name.as_deref());
+            }
+            Exit::With(manager) => self.leave_with(manager),
+            Exit::Finally(ref mut finally) => {
+                let selector = finally.selector_of(jump);
+                let finally = finally.clone();
+                return Some(self.enter_finally(&finally, selector, value, Operand::Null));
+            }
+        }
+        None
+    }
+}

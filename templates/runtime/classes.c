@@ -1,0 +1,212 @@
+/* The `class` statement, and the bodies of classes and modules. */
+
+/* Steals `value`, which is null after an error. */
+static int store_special_name(oph_frame *f, const char *text, PyObject *value)
+{
+    PyObject *name = value ? PyUnicode_InternFromString(text) : NULL;
+    int status = name ? PyObject_SetItem(f->py.f_locals, name, value) : -1;
+    oph_release(name);
+    oph_release(value);
+    return status;
+}
+
+static PyObject *load_special_name(oph_frame *f, const char *text)
+{
+    oph_global_site site = {NULL, 0, NULL, 0};
+    PyObject *value;
+    if (!(site.name = PyUnicode_InternFromString(text))) return NULL;
+    value = look_up_in_namespace(f, NULL, site.name);
+    if (!value && !oph_failed(f)) value = oph_load_global_slowly(f, &site);
+    Py_DECREF(site.name);
+    return value;
+}
+
+static int store_annotations_and_docstring(oph_frame *f, int wants_annotations)
+{
+    static PyObject *name;
+    PyObject *found;
+    if (wants_annotations) {
+        if (!oph_intern(&name, "__annotations__")) return -1;
+        if ((found = look_up_in_namespace(f, NULL, name))) Py_DECREF(found);
+        else if (oph_failed(f) || store_special_name(f, "__annotations__", PyDict_New()) < 0) return -1;
+    }
+    found = read_spec_part(f->function->spec, SPEC_DOC);
+    if (found != Py_None) return store_special_name(f, "__doc__", found);
+    Py_DECREF(found);
+    return 0;
+}
+
+int oph_begin_module(oph_frame *f, int wants_annotations)
+{
+    long level = optimization_level();
+    if (level < 0) return -1;
+    oph_debug_flag = level == 0;
+    return store_annotations_and_docstring(f, wants_annotations);
+}
+
+int oph_begin_class(oph_frame *f, PyObject *type_params, PyObject *namespace_cell, int wants_annotations)
+{
+    oph_spec *spec = f->function->spec;
+    if (namespace_cell) PyCell_Set(namespace_cell, f->py.f_locals);
+    if (store_special_name(f, "__module__", load_special_name(f, "__name__")) < 0 ||
+        store_special_name(f, "__qualname__", Py_NewRef(spec->code->co_qualname)) < 0 ||
+        (OPH_PYTHON(13) && store_special_name(f, "__firstlineno__", PyLong_FromLong(spec->first_line)) < 0) ||
+        (type_params && store_special_name(f, "__type_params__", Py_NewRef(type_params)) < 0)) {
+        return -1;
+    }
+    return store_annotations_and_docstring(f, wants_annotations);
+}
+
+PyObject *oph_end_class(oph_frame *f, PyObject *static_attributes, PyObject *class_cell, PyObject *namespace_cell,
+                        int shared_since)
+{
+    if (OPH_PYTHON(13) && store_special_name(f, "__static_attributes__", Py_NewRef(static_attributes)) < 0) return NULL;
+    if (shared_since && OPH_PYTHON(shared_since)) {
+        PyObject *cell = namespace_cell ? Py_NewRef(namespace_cell) : PyCell_New(f->py.f_locals);
+        if (store_special_name(f, "__classdictcell__", cell) < 0) return NULL;
+    }
+    if (class_cell && store_special_name(f, "__classcell__", Py_NewRef(class_cell)) < 0) return NULL;
+    return Py_NewRef(class_cell ? class_cell : Py_None);
+}
+
+/* Appends what `base` stands for in a class statement. Returns 1 if that is not just itself. */
+static int append_base(PyObject *list, PyObject *base, PyObject *bases)
+{
+    static PyObject *name;
+    PyObject *method = NULL, *entries;
+    int status = -1;
+    if (!oph_intern(&name, "__mro_entries__")) return -1;
+    if (!PyType_Check(base) && lookup_optional_attribute(base, name, &method) < 0) return -1;
+    if (!method) return PyList_Append(list, base);
+    entries = PyObject_CallOneArg(method, bases);
+    Py_DECREF(method);
+    if (!entries) return -1;
+    if (!PyTuple_Check(entries)) PyErr_SetString(PyExc_TypeError, "__mro_entries__ must return a tuple");
+    else if (oph_list_extend(list, entries) == 0) status = 1;
+    Py_DECREF(entries);
+    return status;
+}
+
+/* Returns `bases` itself if none of them stands for others. */
+static PyObject *resolve_bases(PyObject *bases)
+{
+    PyObject *list = PyList_New(0);
+    int changed = 0;
+    if (!list) return NULL;
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(bases) && changed >= 0; i++) {
+        changed |= append_base(list, PyTuple_GET_ITEM(bases, i), bases);
+    }
+    if (changed > 0) return oph_list_to_tuple(list);
+    Py_DECREF(list);
+    return changed < 0 ? NULL : Py_NewRef(bases);
+}
+
+/* Removes `metaclass` from the keywords. */
+static PyObject *choose_metaclass(PyObject *bases, PyObject *keywords)
+{
+    PyObject *chosen = keywords ? Py_XNewRef(PyDict_GetItemString(keywords, "metaclass")) : NULL;
+    if (!chosen) chosen = Py_NewRef(PyTuple_GET_SIZE(bases) ? Py_TYPE(PyTuple_GET_ITEM(bases, 0)) : &PyType_Type);
+    else if (PyDict_DelItemString(keywords, "metaclass") < 0) Py_CLEAR(chosen);
+    for (Py_ssize_t i = 0; chosen && PyType_Check(chosen) && i < PyTuple_GET_SIZE(bases); i++) {
+        PyTypeObject *rival = Py_TYPE(PyTuple_GET_ITEM(bases, i));
+        if (PyType_IsSubtype((PyTypeObject *)chosen, rival)) continue;
+        if (PyType_IsSubtype(rival, (PyTypeObject *)chosen)) {
+            Py_SETREF(chosen, Py_NewRef(rival));
+            continue;
+        }
+        Py_CLEAR(chosen);
+        PyErr_SetString(PyExc_TypeError, "metaclass conflict: the metaclass of a derived class must be a "
+                                         "(non-strict) subclass of the metaclasses of all its bases");
+    }
+    return chosen;
+}
+
+static PyObject *prepare_namespace(PyObject *metaclass, PyObject *class_name, PyObject *bases, PyObject *keywords)
+{
+    static PyObject *name;
+    PyObject *prepare, *names, *args[] = {class_name, bases};
+    if (!oph_intern(&name, "__prepare__") || lookup_optional_attribute(metaclass, name, &prepare) < 0) return NULL;
+    if (!prepare) return PyDict_New();
+    names = PyObject_VectorcallDict(prepare, args, 2, keywords);
+    Py_DECREF(prepare);
+    if (names && !PyMapping_Check(names)) {
+        PyErr_Format(PyExc_TypeError, "%.200s.__prepare__() must return a mapping, not %.200s",
+                     PyType_Check(metaclass) ? ((PyTypeObject *)metaclass)->tp_name : "<metaclass>",
+                     Py_TYPE(names)->tp_name);
+        Py_CLEAR(names);
+    }
+    return names;
+}
+
+/* `type` makes three methods static or class methods, but only if they are interpreted functions.
+   `names` is the dict of `owner`, or the namespace of a class to come if that is null. */
+static int wrap_implicit_methods(PyObject *names, PyObject *owner)
+{
+    static const char *const texts[] = {"__new__", "__init_subclass__", "__class_getitem__"};
+    static PyObject *keys[3];
+    for (int i = 0; i < 3; i++) {
+        PyObject *method;
+        int status;
+        if (!oph_intern(&keys[i], texts[i])) return -1;
+        method = PyDict_GetItem(names, keys[i]);
+        if (!method || !oph_is_function(method)) continue;
+        if (!(method = i == 0 ? PyStaticMethod_New(method) : PyClassMethod_New(method))) return -1;
+        status = owner ? PyType_Type.tp_setattro(owner, keys[i], method) : PyDict_SetItem(names, keys[i], method);
+        Py_DECREF(method);
+        if (status < 0) return -1;
+    }
+    return 0;
+}
+
+static int check_class_cell(PyObject *cell, PyObject *name, PyObject *made)
+{
+    PyObject *held = PyCell_GET(cell);
+    if (held == made) return 0;
+    if (held) PyErr_Format(PyExc_TypeError, "__class__ set to %.200R defining %.200R as %.200R", held, name, made);
+    else {
+        PyErr_Format(PyExc_RuntimeError,
+                     "__class__ not set defining %.200R as %.200R. Was __classcell__ propagated to type.__new__?", name,
+                     made);
+    }
+    return -1;
+}
+
+/* `args` are the name, the bases and the namespace. A metaclass with a `__new__` of its own must see
+   the methods bare, as it would interpreted ones, so they are wrapped after it. */
+static PyObject *call_metaclass(PyObject *metaclass, PyObject **args, PyObject *keywords, PyObject *cell)
+{
+    PyObject *made;
+    int is_plain = PyType_Check(metaclass) && ((PyTypeObject *)metaclass)->tp_new == PyType_Type.tp_new &&
+                   ((PyTypeObject *)metaclass)->tp_init == PyType_Type.tp_init && PyDict_CheckExact(args[2]);
+    if (is_plain && wrap_implicit_methods(args[2], NULL) < 0) return NULL;
+    made = PyObject_VectorcallDict(metaclass, args, 3, keywords);
+    if (!made || !PyType_Check(made)) return made;
+    if ((PyCell_Check(cell) && check_class_cell(cell, args[0], made) < 0) ||
+        (!is_plain && PyType_HasFeature((PyTypeObject *)made, Py_TPFLAGS_HEAPTYPE) &&
+         wrap_implicit_methods(((PyTypeObject *)made)->tp_dict, made) < 0)) {
+        Py_CLEAR(made);
+    }
+    return made;
+}
+
+PyObject *oph_build_class(PyObject *body, PyObject *written_bases, PyObject *keywords, unsigned taken)
+{
+    oph_function *function = (oph_function *)body;
+    PyObject *name, *bases = NULL, *metaclass = NULL, *names = NULL, *cell = NULL, *made = NULL;
+    if ((name = read_spec_part(function->spec, SPEC_NAME)) && (bases = resolve_bases(written_bases)) &&
+        (metaclass = choose_metaclass(bases, keywords)) &&
+        (names = prepare_namespace(metaclass, name, bases, keywords)) && (cell = oph_run_in_namespace(function, names)) &&
+        (bases == written_bases || PyMapping_SetItemString(names, "__orig_bases__", written_bases) == 0)) {
+        PyObject *args[] = {name, bases, names};
+        made = call_metaclass(metaclass, args, keywords, cell);
+    }
+    oph_release(cell);
+    oph_release(names);
+    oph_release(metaclass);
+    oph_release(bases);
+    oph_release(name);
+    oph_drop_taken(taken, 0, body);
+    oph_drop_taken(taken, 1, written_bases);
+    oph_drop_taken(taken, 2, keywords);
+    return made;
+}
