@@ -32,7 +32,8 @@ class Project:
 
     def copy_example(self, name):
         litter = shutil.ignore_patterns("build", "*.so", "*.egg-info", "__pycache__")
-        shutil.copytree(REPOSITORY / "examples" / name, self.root, ignore=litter, dirs_exist_ok=True)
+        example = REPOSITORY / "examples" / name
+        shutil.copytree(example, self.root, ignore=litter, dirs_exist_ok=True)
 
     def files(self):
         """Every file in the project, as a relative path."""
