@@ -3,6 +3,7 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::ir::verify::{Stage, verify};
+use crate::primitives::Level;
 use crate::source::Source;
 use crate::syntax::tree;
 use crate::{emit, ir, lower, passes, syntax};
@@ -15,6 +16,16 @@ pub enum Trace {
     Off,
     Calls,
     Lines,
+}
+
+impl Trace {
+    pub(crate) fn level(self) -> Option<Level> {
+        match self {
+            Trace::Off => None,
+            Trace::Calls => Some(Level::Calls),
+            Trace::Lines => Some(Level::Lines),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, Hash)]
@@ -42,11 +53,12 @@ pub struct Outcome {
 }
 
 /// The stages that produce IR, in order.
-pub const PASSES: &[&str] = &["lower", "error-edges", "unbound-locals", "refcount", "lines", "spill"];
+pub const PASSES: &[&str] =
+    &["lower", "trace", "error-edges", "unbound-locals", "refcount", "lines", "spill"];
 
 pub fn translate(unit: &Unit, options: &Options) -> Outcome {
     compile(unit, options, None, |module, tree, source| {
-        emit::emit_module(module, source, unit, &tree.requirements)
+        emit::emit_module(module, source, unit, options, &tree.requirements)
     })
 }
 
@@ -80,11 +92,19 @@ fn compile(
     }
 }
 
-fn run_pass(pass: &str, module: &mut ir::Module, _options: &Options) {
+fn run_pass(pass: &str, module: &mut ir::Module, options: &Options) {
     for function in module.functions.values_mut() {
         let mut stage = Stage::Counted;
         match pass {
             "lower" => stage = Stage::Lowered,
+            "trace" => {
+                options
+                    .trace
+                    .level()
+                    .into_iter()
+                    .for_each(|level| passes::trace::place_events(function, level));
+                stage = Stage::Lowered;
+            }
             "error-edges" => {
                 passes::error_edges::add_error_edges(&mut function.body);
                 passes::simplify::simplify(&mut function.body);

@@ -11,6 +11,7 @@ use crate::ir::numbering::Numbering;
 use crate::ir::visit::OpVisitor;
 use crate::ir::*;
 use crate::primitives::Fails;
+use crate::primitives::events::{Event, Parameter};
 
 pub struct BodyEmitter<'a, 'b> {
     names: &'a mut Names<'b>,
@@ -23,13 +24,26 @@ pub struct BodyEmitter<'a, 'b> {
     read: EntitySet<Reg>,
     /// The room that the argument array needs, if anything uses it.
     argv: Option<usize>,
+    /// The line of the source that `--line-directives` gives to the next op.
+    line: u32,
 }
 
 impl<'a, 'b> BodyEmitter<'a, 'b> {
     pub fn new(names: &'a mut Names<'b>, body: &'a Body) -> Self {
         let (jumped_to, read) = (EntitySet::new(), EntitySet::new());
         let numbering = Numbering::of(body);
-        BodyEmitter { names, body, numbering, code: String::new(), next: None, jumped_to, read, argv: None }
+        let line = names.function.first_line;
+        BodyEmitter {
+            names,
+            body,
+            line,
+            numbering,
+            code: String::new(),
+            next: None,
+            jumped_to,
+            read,
+            argv: None,
+        }
     }
 
     pub fn emit(mut self, template: &str) -> String {
@@ -63,7 +77,9 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             resumes,
             code => self.code.as_str(),
         };
-        render(template, values)
+        let (line, file) = (self.names.function.first_line, self.names.context.directive_path.as_deref());
+        let directive = file.map(|file| render("ops/line_directive.c.j2", context! { line, file }));
+        directive.unwrap_or_default() + &render(template, values)
     }
 
     /// Rows of registers of one C type.
@@ -85,7 +101,12 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
     }
 
     fn op(&mut self, template: &str, values: Value) {
-        self.code += &render(template, values);
+        let text = render(template, values);
+        if self.names.context.directive_path.is_none() {
+            return self.code += &text;
+        }
+        let directive = render("ops/line_directive.c.j2", context! { line => self.line, file => "" });
+        text.split_inclusive('\n').for_each(|row| self.code.extend([directive.as_str(), row]));
     }
 
     fn label(&mut self, block: BlockId) -> Value {
@@ -139,6 +160,24 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         self.op("ops/call.c.j2", values);
     }
 
+    fn event(&mut self, event: &Event, call: &Call) {
+        let table = &self.names.context.lines[self.names.id];
+        let argument = |(parameter, &arg): (&Parameter, &Operand)| match (parameter, arg) {
+            (Parameter::Line | Parameter::Destination, Operand::Int(0)) => Operand::Symbol("OPH_NO_LINE"),
+            (Parameter::Line | Parameter::Destination, Operand::Int(line)) => {
+                Operand::Int(table.index(line as u32) as i64)
+            }
+            _ => arg,
+        };
+        let args: Vec<Operand> = event.parameters.iter().zip(&call.args).map(argument).collect();
+        let values = context! {
+            name => call.primitive.name,
+            args => self.operands(&args),
+            on_error => call.on_error.map(|block| self.label(block)),
+        };
+        self.op("ops/event.c.j2", values);
+    }
+
     fn move_through_frame(&mut self, template: &str, reg: Reg, index: u32) {
         let function = self.names.function;
         let is_object = self.body.regs[reg].is_object();
@@ -153,6 +192,7 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     type Output = ();
 
     fn visit_statement(&mut self, line: u32) {
+        self.line = line;
         self.op(
             "ops/statement.c.j2",
             context! { text => comment(self.names.context.source.line_text(line)) },
@@ -160,6 +200,7 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     }
 
     fn visit_set_line(&mut self, line: u32) {
+        self.line = line;
         self.op(
             "ops/set_line.c.j2",
             context! { index => self.names.context.lines[self.names.id].index(line) },
@@ -184,7 +225,10 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     }
 
     fn visit_call(&mut self, call: &Call) {
-        self.call(call, None);
+        match Event::of(call.primitive) {
+            Some(event) => self.event(event, call),
+            None => self.call(call, None),
+        }
     }
 
     fn visit_arithmetic(&mut self, dest: Reg, operator: &str, left: Operand, right: Operand) {

@@ -100,6 +100,7 @@ pub fn emit_function(context: &Context, id: FuncId) -> String {
         counts => Serde(counts(function, table.entries.len())),
         text => names.statics.rows(),
         members => names.statics.members,
+        sites => function.tracing.map(|tracing| tracing.sites),
         body,
     };
     render("function.c.j2", values)
@@ -132,6 +133,7 @@ fn counts(function: &Function, entry_count: usize) -> Vec<(&'static str, u32)> {
         ("free_count", of_kind(LocalKind::Free)),
         ("slot_count", local_count + function.spills.objects),
         ("word_count", function.spills.words),
+        ("unguarded", function.spills.unguarded),
         ("code_flags", function.code_flags),
     ];
     all.into_iter().filter(|&(_, count)| count != 0).collect()

@@ -4,6 +4,7 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::ir::{FuncId, Function, Module, Op};
+use crate::primitives::events::Event;
 
 #[derive(Clone, Default)]
 pub struct LineTable {
@@ -50,6 +51,7 @@ fn mentioned_lines(function: &Function) -> Vec<u32> {
     let ops = function.body.order.iter().flat_map(|&block| &function.body.blocks[block].ops);
     let mentioned = ops.filter_map(|op| match *op {
         Op::Statement(line) | Op::SetLine(line) => Some(line),
+        Op::Call(ref call) => Event::line_of(call),
         _ => None,
     });
     let mut lines: Vec<u32> = mentioned.filter(|&line| line != function.first_line).collect();

@@ -14,7 +14,7 @@ use minijinja::context;
 use crate::ir::{FuncId, FunctionKind, Module};
 use crate::source::Source;
 use crate::syntax::tree::Requirement;
-use crate::translate::Unit;
+use crate::translate::{Options, Unit};
 pub use runtime::runtime_files;
 use text::{Identifiers, comment, string_literal};
 
@@ -25,9 +25,17 @@ struct Context<'a> {
     unit: &'a Unit<'a>,
     symbols: SecondaryMap<FuncId, String>,
     lines: SecondaryMap<FuncId, lines::LineTable>,
+    /// With `--line-directives`, the source's path from the root of its package, as a C string.
+    directive_path: Option<String>,
 }
 
-pub fn emit_module(module: &Module, source: &Source, unit: &Unit, requirements: &[Requirement]) -> String {
+pub fn emit_module(
+    module: &Module,
+    source: &Source,
+    unit: &Unit,
+    options: &Options,
+    requirements: &[Requirement],
+) -> String {
     let mut names = Identifiers::default();
     let mut symbols = SecondaryMap::new();
     for (id, function) in &module.functions {
@@ -35,7 +43,9 @@ pub fn emit_module(module: &Module, source: &Source, unit: &Unit, requirements: 
         symbols[id] =
             names.fresh("", if function.kind == FunctionKind::Module { "module" } else { &qualname }, 80);
     }
-    let context = Context { module, source, unit, symbols, lines: lines::line_tables(module) };
+    let directive_path = options.line_directives.then(|| string_literal(path_in_package(unit).as_bytes()));
+    let context =
+        Context { module, source, unit, symbols, directive_path, lines: lines::line_tables(module) };
     let functions: Vec<String> =
         module.functions.keys().map(|id| function::emit_function(&context, id)).collect();
     let requirements = requirements.iter().map(|Requirement { minor, feature, span }| {
@@ -51,7 +61,17 @@ pub fn emit_module(module: &Module, source: &Source, unit: &Unit, requirements: 
         init_symbol => text::init_symbol(unit.name),
         body => context.symbols[FuncId::from_u32(0)].as_str(),
         requirements => requirements.collect::<Vec<_>>(),
+        trace => options.trace.level().map(|level| level as u32),
         functions,
     };
     templates::render("module.c.j2", values)
+}
+
+fn path_in_package(unit: &Unit) -> String {
+    let mut parts: Vec<&str> = unit.name.split('.').collect();
+    if unit.file_name != "__init__.py" {
+        parts.pop();
+    }
+    parts.push(unit.file_name);
+    parts.join("/")
 }

@@ -1,5 +1,10 @@
 //! The runtime: plain C, a file per subject, joined into one header and one source file.
 
+use minijinja::{Value, context};
+
+use crate::primitives::Fails;
+use crate::primitives::events::{EVENTS, Event, Parameter};
+
 macro_rules! parts {
     ($($path:literal),* $(,)?) => {
         [$(($path, include_str!(concat!("../../templates/runtime/", $path)))),*]
@@ -12,10 +17,12 @@ const HEADERS: &[(&str, &str)] = &parts![
     "base.h",
     "cpython/frames.h",
     "cpython/layouts.h",
+    "cpython/monitoring.h",
     "module.h",
     "function.h",
     "frame.h",
     "generator.h",
+    "tracing.h",
     "globals.h",
     "numbers.h",
     "operators.h",
@@ -46,11 +53,13 @@ const SOURCES: &[(&str, &str)] = &parts![
     "cpython/frames.c",
     "cpython/interpreter.c",
     "cpython/code.c",
+    "cpython/monitoring.c",
     "spec.c",
     "stack.c",
     "frame.c",
     "function.c",
     "arguments.c",
+    "tracing.c",
     "generator.c",
     "awaitables.c",
     "generator_types.c",
@@ -77,7 +86,30 @@ pub fn runtime_files() -> Vec<(&'static str, String)> {
     let version = format!("{}-{}", env!("CARGO_PKG_VERSION"), &hasher.finalize().to_hex()[..12]);
     let join = |template, parts: &[(&str, &str)]| {
         let parts = minijinja::value::Serde(parts);
-        super::templates::render(template, minijinja::context! { version => version.as_str(), parts })
+        super::templates::render(
+            template,
+            context! { version => version.as_str(), parts, events => events() },
+        )
     };
     vec![("ophid-rt.h", join("runtime.h.j2", HEADERS)), ("ophid-rt.c", join("runtime.c.j2", SOURCES))]
+}
+
+/// The table of events, for `tracing.h.j2`.
+fn events() -> Vec<Value> {
+    let parameter = |parameter: &Parameter| match parameter {
+        Parameter::Site => vec!["int", "site"],
+        Parameter::Line => vec!["int", "line"],
+        Parameter::Destination => vec!["int", "destination"],
+        Parameter::Value => vec!["object", "value"],
+    };
+    let row = |event: &&Event| {
+        context! {
+            name => event.primitive.name,
+            level => event.level as u32,
+            meaning => event.meaning,
+            can_fail => event.primitive.fails != Fails::Never,
+            parameters => event.parameters.iter().map(parameter).collect::<Vec<_>>(),
+        }
+    };
+    EVENTS.iter().map(row).collect()
 }

@@ -33,6 +33,7 @@ impl Builder {
             sites: PrimaryMap::new(),
             body,
             spills: Spills::default(),
+            tracing: None,
         };
         Builder { function, line: first_line, current, handler: None, shared_sites: FxHashMap::default() }
     }

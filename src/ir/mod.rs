@@ -59,6 +59,15 @@ pub struct Function {
     pub body: Body,
     /// How many slots and raw words the frame needs beyond its locals; see `passes::spill`.
     pub spills: Spills,
+    /// Set by `passes::trace`.
+    pub tracing: Option<Tracing>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Tracing {
+    pub level: crate::primitives::Level,
+    /// How many sites its events have numbered.
+    pub sites: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -133,6 +142,8 @@ pub enum SiteKind {
 pub struct Spills {
     pub objects: u32,
     pub words: u32,
+    /// A bit for each resume point below 31 at which an exception would meet no handler.
+    pub unguarded: u32,
 }
 
 #[derive(Debug, Clone, Default)]

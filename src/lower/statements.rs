@@ -7,6 +7,8 @@ use crate::syntax::tree::{IfClause, StmtKind};
 impl Lowerer<'_> {
     pub(super) fn statements(&mut self, body: &[Stmt]) {
         body.iter().for_each(|statement| self.statement(statement));
+        // What follows may be reached without running the last line that was lowered.
+        self.code.line = 0;
     }
 
     fn statement(&mut self, statement: &Stmt) {

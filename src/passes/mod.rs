@@ -5,4 +5,5 @@ pub mod lines;
 pub mod refcount;
 pub mod simplify;
 pub mod spill;
+pub mod trace;
 pub mod unbound_locals;

@@ -3,6 +3,7 @@
 
 use crate::ir::liveness::{Liveness, RegSet};
 use crate::ir::*;
+use crate::primitives::Meaning;
 use crate::primitives::core::RECEIVE;
 
 pub fn spill_across_yields(body: &mut Body, spills: &mut Spills) {
@@ -20,10 +21,28 @@ pub fn spill_across_yields(body: &mut Body, spills: &mut Spills) {
         let restores = places.iter().map(|&(dest, index)| Op::Restore { dest, index });
         let resume = body.append(restores.chain([Op::Call(receive)]).collect(), Control::Goto(op.resume));
         body.resumes.push(resume);
+        if body.resumes.len() < 31 && op.on_error.is_some_and(|handler| only_unwinds(body, handler)) {
+            spills.unguarded |= 1 << body.resumes.len();
+        }
         let block = &mut body.blocks[id];
         block.ops.extend(places.iter().map(|&(value, index)| Op::Spill { index, value }));
         block.control = Control::Suspend { kind: op.kind, value: op.value, point: body.resumes.len() as u32 };
     }
+}
+
+/// Whether all that happens from `id` on is that references are released and the function is left.
+fn only_unwinds(body: &Body, mut id: BlockId) -> bool {
+    let is_quiet = |op: &Op| match op {
+        Op::Call(call) => matches!(call.primitive.meaning, Meaning::Event(_)),
+        _ => matches!(op, Op::DecRef { .. }),
+    };
+    while body.blocks[id].ops.iter().all(is_quiet) {
+        match body.blocks[id].control {
+            Control::Goto(next) => id = next,
+            ref control => return matches!(control, Control::Unwind),
+        }
+    }
+    false
 }
 
 /// Where in the frame each register waits. Objects and raw words are numbered apart.

@@ -12,6 +12,7 @@
 //! A stolen or taken argument is consumed whether the call succeeds or fails.
 
 pub mod core;
+pub mod events;
 pub mod language;
 
 use crate::ir::Type;
@@ -92,6 +93,15 @@ pub enum Meaning {
     DefineFunction,
     /// Reads or writes the frame's locals, which a fast body does not keep there.
     NeedsLocals,
+    /// A row of [`events`]. It does nothing unless `oph_is_watched` at its level.
+    Event(Level),
+}
+
+/// How much a module is traced. The numbers are those of `OPHID_TRACE`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Level {
+    Calls = 1,
+    Lines = 2,
 }
 
 impl Primitive {

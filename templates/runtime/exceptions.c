@@ -110,9 +110,10 @@ int oph_exception_matches(PyObject *exception, PyObject *kind, unsigned taken)
     return matches;
 }
 
-int oph_end_async_for(void)
+int oph_end_async_for(oph_frame *f)
 {
     if (!PyErr_ExceptionMatches(PyExc_StopAsyncIteration)) return -1;
     PyErr_Clear();
+    f->reraised = 0;
     return 0;
 }

@@ -13,7 +13,7 @@ OPH_API PyObject *oph_catch(oph_frame *f, PyObject **previous);
 OPH_API void oph_leave_handler(oph_frame *f, PyObject *previous);
 OPH_API int oph_exception_matches(PyObject *exception, PyObject *kind, unsigned taken);
 /* Clears the error that is set if it is StopAsyncIteration, and else fails with it. */
-OPH_API int oph_end_async_for(void);
+OPH_API int oph_end_async_for(oph_frame *f);
 
 /* For `except*`: the part of `exception` that matches, which is now being handled, and the rest.
    Any of the three may be None. */

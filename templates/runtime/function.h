@@ -43,12 +43,20 @@ struct oph_spec {
        Raw words follow the slots. */
     int named_count, free_count, slot_count, word_count;
     int code_flags;
+    /* A bit for each resume point below 31 at which an exception would meet no handler. */
+    int unguarded;
+    /* The level of tracing that it was compiled with, and how many sites its events have. */
+    int trace, site_count;
 
     /* Set when the module is executed. */
     int first_line, last_line;
     PyObject *const *file_name;
     /* Set by oph_prepare, together with the statics. */
     PyCodeObject *code;
+    int line_count;
+    /* For each site, the monitoring tools that have disabled it, and when; null until one is told of an event. */
+    uint8_t *disabled;
+    uint64_t disabled_version;
 };
 
 /* Everything but `spec` and `module` may be null. Names and the docstring are made on first use. */

@@ -127,11 +127,15 @@ static PyObject *resume_body(oph_generator *generator, PyObject *sent)
     return generator->spec->body(&generator->frame);
 }
 
-static PySendResult send_to_delegate(oph_generator *generator, PyObject *value, PyObject **result)
+/* Returns whether the delegate has yielded `*result`. If not, that is what it has returned, or null. */
+static int send_to_delegate(oph_generator *generator, PyObject *value, PyObject **result)
 {
     PyObject *delegate = generator->delegate;
-    if (is_driven_directly(delegate)) return oph_send_slowly(as_generator(delegate), value, result);
-    return PyIter_Send(delegate, value, result);
+    PySendResult outcome = is_driven_directly(delegate) ? oph_send_slowly(as_generator(delegate), value, result)
+                                                        : PyIter_Send(delegate, value, result);
+    if (outcome != PYGEN_NEXT) return 0;
+    if (is_traced(generator, OPH_CALLS) && trace_delegated_yield(&generator->frame, *result) < 0) Py_CLEAR(*result);
+    return *result != NULL;
 }
 
 PySendResult oph_settle_generator(oph_generator *generator, PyObject **result)
@@ -139,7 +143,7 @@ PySendResult oph_settle_generator(oph_generator *generator, PyObject **result)
     oph_frame *f = &generator->frame;
     while (f->state == OPH_DELEGATED) {
         generator->delegate = *result;
-        if (send_to_delegate(generator, Py_None, result) == PYGEN_NEXT) break;
+        if (send_to_delegate(generator, Py_None, result)) break;
         *result = resume_body(generator, *result);
     }
     if (!*result) oph_note_error(f);
@@ -192,7 +196,9 @@ PySendResult oph_send_slowly(oph_generator *generator, PyObject *value, PyObject
     }
     if (!generator->delegate) {
         *result = resume_body(generator, starts ? NULL : Py_NewRef(value));
-    } else if (send_to_delegate(generator, value, result) == PYGEN_NEXT) {
+    } else if (is_traced(generator, OPH_CALLS) && trace_delegated_resume(&generator->frame) < 0) {
+        *result = resume_body(generator, NULL);
+    } else if (send_to_delegate(generator, value, result)) {
         oph_leave_generator(generator, ts);
         return PYGEN_NEXT;
     } else {
@@ -213,6 +219,7 @@ static PySendResult throw_into_body(oph_generator *generator, PyObject **result)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
         Py_DECREF(error);
     }
+    if (is_traced(generator, OPH_CALLS)) trace_throw_in(generator);
     return raise_in_body(generator, result);
 }
 
@@ -260,6 +267,7 @@ static int close_delegate(oph_generator *generator)
     }
     Py_XDECREF(method);
     Py_XDECREF(result);
+    Py_CLEAR(generator->delegate);
     generator->status = OPH_SUSPENDED;
     return result ? 0 : -1;
 }
@@ -294,6 +302,7 @@ static PySendResult throw_into_delegate(oph_generator *generator, PyObject *meth
     if (outcome == PYGEN_NEXT) return outcome;
     if (outcome == PYGEN_ERROR) return throw_into_body(generator, result);
     oph_enter_generator(generator, ts);
+    if (is_traced(generator, OPH_CALLS) && trace_delegated_resume(&generator->frame) < 0) Py_CLEAR(*result);
     *result = resume_body(generator, *result);
     return oph_settle_generator(generator, result);
 }
@@ -324,14 +333,23 @@ static PySendResult throw_into_generator(oph_generator *generator, PyObject *con
     return set_thrown_error(args, count) < 0 ? PYGEN_ERROR : throw_into_body(generator, result);
 }
 
+/* Whether nothing would notice GeneratorExit, so that the body need not run. Python 3.11 always runs it. */
+static int closes_quietly(oph_generator *generator)
+{
+    int point = generator->frame.resume;
+    if (generator->status >= OPH_RUNNING || generator->delegate || (!OPH_PYTHON(12) && is_traced(generator, OPH_CALLS))) return 0;
+    return point == 0 || (point < 31 && generator->spec->unguarded >> point & 1);
+}
+
 static PyObject *close_generator(PyObject *self, PyObject *unused)
 {
     oph_generator *generator = as_generator(self);
     PyObject *result;
     (void)unused;
-    if (generator->status == OPH_CREATED) retire_generator(generator);
+    if (closes_quietly(generator)) retire_generator(generator);
     if (generator->status == OPH_CLOSED) Py_RETURN_NONE;
     if (generator->status == OPH_RUNNING || !generator->delegate || close_delegate(generator) == 0) {
+        if (closes_quietly(generator)) return close_generator(self, NULL);
         PyErr_SetNone(PyExc_GeneratorExit);
     }
     switch (throw_into_body(generator, &result)) {

@@ -76,6 +76,7 @@ static int join_interpreter(void)
     oph_function_type = oph_shared->function_type;
     oph_generator_type = oph_shared->generator_type;
     find_breaker(interpreter);
+    find_tools(interpreter);
     home = interpreter;
     return 0;
 }

@@ -177,12 +177,14 @@ static void place_spec(oph_spec *spec, int line, PyObject *const *file_name)
 {
     oph_spec *const *child = spec->children;
     spec->first_line = line;
+    spec->line_count = 1;
     for (int i = 0; i < spec->entry_count; i++) {
         if (oph_is_child_entry(spec->lines[i])) {
             place_spec(*child, line + (spec->lines[i] - OPH_CHILD_BIAS), file_name);
             line = (*child++)->last_line;
         } else {
             line += spec->lines[i];
+            spec->line_count++;
         }
     }
     spec->last_line = line;

@@ -4,7 +4,8 @@
        COPY_FREE_VARS, MAKE_CELL...    by which `f_locals` knows cells from values
        RESUME 0, and the raise
        NOP...                          one for each line of OPH_AT
-       RETURN_VALUE                    with no line */
+       RETURN_VALUE                    with no line
+       YIELD_VALUE, RESUME 1...        for each line again, if it is traced and can suspend */
 
 #include <opcode.h>
 
@@ -16,7 +17,7 @@
 
 #define code_instructions(code) ((oph_instruction *)(code)->co_code_adaptive)
 
-enum { NO_LINE = -1, RESUME_CACHE_SIZE = OPH_PYTHON(15) };
+enum { NO_LINE = -1, RESUME_CACHE_SIZE = OPH_PYTHON(15), SUSPENSION_SIZE = 2 + RESUME_CACHE_SIZE };
 
 typedef struct {
     unsigned char *instructions, *locations;
@@ -48,11 +49,25 @@ static void write_instruction(code_writer *writer, int opcode, int argument, int
     if (opcode == RESUME && RESUME_CACHE_SIZE) write_code_unit(writer, CACHE, 0, line);
 }
 
+/* Writes a NOP or a suspension for each line of OPH_AT. */
+static void write_lines(code_writer *writer, const oph_spec *spec, int opcode)
+{
+    oph_spec *const *child = spec->children;
+    for (int i = -1, line = spec->first_line; i < spec->entry_count; i++) {
+        if (i >= 0 && oph_is_child_entry(spec->lines[i])) {
+            line = (*child++)->last_line;
+            continue;
+        }
+        if (i >= 0) line += spec->lines[i];
+        write_instruction(writer, opcode, opcode == YIELD_VALUE && PY_MINOR_VERSION == 12, line);
+        if (opcode == YIELD_VALUE) write_instruction(writer, RESUME, 1, line);
+    }
+}
+
 /* Returns the index of the first NOP. `tags` has the tag of each named local. */
 static Py_ssize_t write_placeholder(code_writer *writer, const oph_spec *spec, const char *tags)
 {
     int line = spec->first_line;
-    oph_spec *const *child = spec->children;
     Py_ssize_t first_nop;
     if (spec->free_count) write_instruction(writer, COPY_FREE_VARS, spec->free_count, NO_LINE);
     for (int i = 0; i < spec->named_count; i++) {
@@ -66,13 +81,22 @@ static Py_ssize_t write_placeholder(code_writer *writer, const oph_spec *spec, c
 #endif
     write_instruction(writer, RAISE_VARARGS, 1, line);
     first_nop = writer->instructions_size / 2;
-    write_instruction(writer, NOP, 0, line);
-    for (int i = 0; i < spec->entry_count; i++) {
-        if (oph_is_child_entry(spec->lines[i])) line = (*child++)->last_line;
-        else write_instruction(writer, NOP, 0, line += spec->lines[i]);
-    }
+    write_lines(writer, spec, NOP);
     write_instruction(writer, RETURN_VALUE, 0, NO_LINE);
+    if (spec->trace && spec->kind > OPH_PLAIN) write_lines(writer, spec, YIELD_VALUE);
     return first_nop;
+}
+
+/* Tools tell a resume from a start, and a yield from a return, by the instruction that the frame stands at. */
+#define start_instruction(spec) (code_instructions((spec)->code) + (spec)->code->_co_firsttraceable)
+#define resume_instruction(spec, line) ((spec)->statics->lines + (spec)->line_count + 2 + (line) * SUSPENSION_SIZE)
+#define suspended_instruction(spec, line) (resume_instruction(spec, line) - !OPH_PYTHON(13))
+
+/* The line of OPH_AT that a NOP or a suspension stands for. */
+static int line_of_instruction(const oph_spec *spec, const oph_instruction *instruction)
+{
+    int index = (int)(instruction - spec->statics->lines);
+    return index < spec->line_count ? index : (index - spec->line_count - 1) / SUSPENSION_SIZE;
 }
 
 static int code_flags_of(const oph_spec *spec, PyObject *doc)
@@ -104,7 +128,7 @@ static PyCodeObject *new_placeholder(const oph_spec *spec, PyObject *name, PyObj
                                      PyObject *names, const char *tags, Py_ssize_t *first_nop)
 {
     enum { LONGEST_LOCATION = 7 };
-    size_t most_units = 16 + 4 * (size_t)spec->named_count + (size_t)spec->entry_count;
+    size_t most_units = 16 + 4 * (size_t)spec->named_count + (1 + SUSPENSION_SIZE) * (size_t)spec->line_count;
     code_writer writer = {NULL, NULL, 0, 0, spec->first_line};
     PyObject *parts, **part;
     PyCodeObject *code;

@@ -1,11 +1,25 @@
 /* What the interpreter does between instructions, and the few other things that it has no public call for. */
 
 #define Py_BUILD_CORE 1
-#if !OPH_PYTHON(13) && !defined(__TINYC__)
+#if OPH_GNU
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#pragma GCC diagnostic ignored "-Wsign-compare"
+#endif
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wtypedef-redefinition"
+#endif
+#if OPH_PYTHON(14)
+#include <internal/pycore_interp_structs.h>
+#include <internal/pycore_instruments.h>
+#elif !defined(__TINYC__)
 #undef _PyGC_FINALIZED
 #include <internal/pycore_interp.h>
 #endif
 #include <internal/pycore_moduleobject.h>
+#if OPH_GNU
+#pragma GCC diagnostic pop
+#endif
 #undef Py_BUILD_CORE
 
 #if OPH_PYTHON(13)

@@ -1,0 +1,165 @@
+/* The events: where the frame stands for each, and what becomes of an error that is on its way. */
+
+/* Compiled code numbers its sites from 0. After them come one for each event, and two for each line. */
+#define event_site(spec, event) ((spec)->site_count + (event))
+#define suspension_site(spec, line, is_resume) (event_site(spec, OPH_EVENT_RERAISE) + 1 + 2 * (line) + (is_resume))
+
+/* Tells the tools, with the frame at `at` meanwhile. */
+static int announce(oph_frame *f, oph_instruction *at, tool_message message)
+{
+    oph_spec *spec = f->function->spec;
+    oph_instruction *before = oph_frame_instruction(&f->py);
+    PyObject *padded = f->function->code;
+    int status, tools = f->ts->tracing ? 0 : tools_wanting(f, &message, suspension_site(spec, spec->line_count, 0));
+    if (tools <= 0) return tools;
+    oph_frame_instruction(&f->py) = at;
+    /* line_profiler tells functions apart by giving each a longer copy of its code. */
+    padded = padded && Py_SIZE(padded) > Py_SIZE(spec->code) ? Py_NewRef(padded) : NULL;
+    if (padded) show_code(&f->py, (PyCodeObject *)padded);
+    status = call_tools(f, &message, tools);
+    if (padded) show_code(&f->py, spec->code);
+    Py_XDECREF(padded);
+    oph_frame_instruction(&f->py) = before;
+    return status;
+}
+
+/* The error that is set is the event's value. One that a tool raises replaces it. */
+static void announce_error(oph_frame *f, int event)
+{
+    PyObject *error = oph_take_error();
+    tool_message message = {event, event_site(f->function->spec, event), error, 0};
+    if (announce(f, oph_frame_instruction(&f->py), message) < 0) Py_DECREF(error);
+    else oph_restore_error(error);
+}
+
+static int current_line(oph_frame *f) { return line_of_instruction(f->function->spec, oph_frame_instruction(&f->py)); }
+
+/* A debugger that steps by instructions, as `breakpoint()` starts by doing, gets one at the end of each line. */
+static int announce_instruction(oph_frame *f)
+{
+    tool_message message = {OPH_EVENT_INSTRUCTION, event_site(f->function->spec, OPH_EVENT_INSTRUCTION), NULL, 0};
+    return announce(f, oph_frame_instruction(&f->py), message);
+}
+
+int oph_trace_start(oph_frame *f, int site)
+{
+    return announce(f, start_instruction(f->function->spec), (tool_message){OPH_EVENT_START, site, NULL, 0});
+}
+
+int oph_trace_return(oph_frame *f, int site, int line, PyObject *value)
+{
+    oph_spec *spec = f->function->spec;
+    int status;
+    oph_frame_instruction(&f->py) = spec->statics->lines + (line == OPH_NO_LINE ? current_line(f) : line);
+    Py_INCREF(value);
+    status = spec->trace == OPH_LINES ? announce_instruction(f) : 0;
+    if (!status) status = announce(f, oph_frame_instruction(&f->py), (tool_message){OPH_EVENT_RETURN, site, value, 0});
+    Py_DECREF(value);
+    return status;
+}
+
+int oph_trace_yield(oph_frame *f, int site, int line, PyObject *value)
+{
+    return announce(f, suspended_instruction(f->function->spec, line), (tool_message){OPH_EVENT_YIELD, site, value, 0});
+}
+
+int oph_trace_resume(oph_frame *f, int site, int line)
+{
+    return announce(f, resume_instruction(f->function->spec, line), (tool_message){OPH_EVENT_RESUME, site, NULL, 0});
+}
+
+void oph_trace_throw(oph_frame *f)
+{
+    oph_spec *spec = f->function->spec;
+    /* The frame stays there, by which coverage knows an exception that passes straight through. */
+    if (f->resume) oph_frame_instruction(&f->py) = suspended_instruction(spec, current_line(f));
+    announce_error(f, OPH_EVENT_THROW);
+}
+
+void oph_trace_unwind(oph_frame *f)
+{
+    oph_note_error(f);
+    f->reraised = 1;
+    announce_error(f, OPH_EVENT_UNWIND);
+}
+
+void oph_trace_raise(oph_frame *f)
+{
+    int event = f->reraised ? OPH_EVENT_RERAISE : OPH_EVENT_RAISE;
+    oph_note_error(f);
+    f->reraised = 1;
+    announce_error(f, event);
+}
+
+void oph_trace_handled(oph_frame *f) { announce_error(f, OPH_EVENT_HANDLED); }
+
+static int announce_line(oph_frame *f, int site, int line, int is_repeat)
+{
+    oph_frame_instruction(&f->py) = f->function->spec->statics->lines + line;
+    return announce(f, oph_frame_instruction(&f->py), (tool_message){OPH_EVENT_LINE, site, NULL, is_repeat});
+}
+
+int oph_trace_first_line(oph_frame *f, int site, int line) { return announce_line(f, site, line, 0); }
+
+int oph_trace_line(oph_frame *f, int site, int line)
+{
+    if (line == current_line(f)) return 0;
+    return announce_instruction(f) < 0 ? -1 : announce_line(f, site, line, 0);
+}
+
+int oph_trace_for_again(oph_frame *f, int site, int line)
+{
+    return announce_instruction(f) < 0 ? -1 : announce_line(f, site, line, line == current_line(f));
+}
+
+int oph_trace_while_again(oph_frame *f, int site, int line)
+{
+    /* From 3.14 the interpreter has one copy of the test, so the site before, on the way into the loop, serves. */
+    return oph_trace_for_again(f, site - OPH_PYTHON(14), line);
+}
+
+static int announce_branch(oph_frame *f, int event, int site, int line, int destination)
+{
+    oph_spec *spec = f->function->spec;
+    oph_instruction *target = spec->statics->lines + (destination == OPH_NO_LINE ? spec->line_count : destination);
+    PyObject *offset = PyLong_FromSsize_t((char *)target - (char *)code_instructions(spec->code));
+    int status = offset ? announce(f, spec->statics->lines + line, (tool_message){event, site, offset, 0}) : -1;
+    Py_XDECREF(offset);
+    return status;
+}
+
+int oph_trace_branch_left(oph_frame *f, int site, int line, int destination)
+{
+    return announce_branch(f, OPH_EVENT_BRANCH_LEFT, site, line, destination);
+}
+
+int oph_trace_branch_right(oph_frame *f, int site, int line, int destination)
+{
+    return announce_branch(f, OPH_EVENT_BRANCH_RIGHT, site, line, destination);
+}
+
+/* ---- For the runtime, which does not run a body that has yet to start, or that delegates ---- */
+
+#define is_traced(generator, level) \
+    (oph_unlikely((generator)->spec->trace >= (level)) && oph_has_tools(oph_thread_state(), (generator)->spec->code, level))
+
+static OPH_COLD void trace_throw_in(oph_generator *generator)
+{
+    oph_frame *f = &generator->frame;
+    oph_trace_throw(f);
+    if (f->resume) return;
+    if (is_traced(generator, OPH_LINES)) oph_trace_raise(f);
+    oph_trace_unwind(f);
+}
+
+static OPH_COLD int trace_delegated_yield(oph_frame *f, PyObject *value)
+{
+    int line = current_line(f);
+    return oph_trace_yield(f, suspension_site(f->function->spec, line, 0), line, value);
+}
+
+static OPH_COLD int trace_delegated_resume(oph_frame *f)
+{
+    int line = current_line(f);
+    return oph_trace_resume(f, suspension_site(f->function->spec, line, 1), line);
+}
