@@ -4,11 +4,17 @@
 spawns run it too, as `__mp_main__`, so that they get the compiled script as well.
 """
 
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Sequence
 from importlib import machinery
-from types import ModuleType
+
+# Whatever is imported here would hide a module of that name beside the script.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from types import ModuleType
 
 LAUNCHER = __file__
 FOLDER = os.path.dirname(LAUNCHER)

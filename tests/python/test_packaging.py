@@ -26,7 +26,8 @@ def wheels(tmp_path_factory, environment):
 def user(project, wheels):
     """The example project, whose pip sees those wheels alone."""
     project.environment |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels), "PYTHON": ""}
-    project.environment["PIP_NO_COMPILE"] = "0"  # pip reads this as "compile: no"
+    # Only the modules of setuptools that a build imports are worth compiling to bytecode.
+    project.environment |= {"PIP_COMPILE": "0", "PYTHONDONTWRITEBYTECODE": ""}
     project.copy_example("with-pip")
     return project
 
