@@ -14,3 +14,5 @@ mod syntax;
 mod translate;
 
 pub use cli::main;
+#[cfg(fuzzing)]
+pub use translate::{Options, Unit, translate};

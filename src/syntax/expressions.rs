@@ -145,7 +145,9 @@ impl Builder<'_> {
             Rule::lambda => {
                 let mut parts = Children::of(pair);
                 let parameters = Box::new(self.parameters(parts.required())?);
-                ExprKind::Lambda { parameters, body: self.expression(parts.required())? }
+                // A lambda counts twice, because the names of nested ones grow quadratically.
+                let body = self.nested(span, |this| this.expression(parts.required()))?;
+                ExprKind::Lambda { parameters, body }
             }
             Rule::yield_expression => match pair.into_inner().next() {
                 Some(from) if from.as_rule() == Rule::yield_from => {

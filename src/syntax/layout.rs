@@ -341,10 +341,16 @@ impl<'a> Layout<'a> {
 
     fn field(&mut self, quote: Quote, depth: usize) -> Result<()> {
         let opener = self.open_bracket()?;
+        let level = self.brackets;
         if depth > limits::FORMAT_DEPTH {
             return Err(limits::exceeded(opener, "fields nested in formats", limits::FORMAT_DEPTH));
         }
-        self.code(Some(quote))?;
+        self.code(Some(quote)).map_err(|error| {
+            // The string's own closing quote has been taken for the start of another string.
+            let is_closing_quote = self.brackets == level && self.bytes[error.span.range()] == *quote.mark;
+            let unclosed = Diagnostic::error(error.span, "expected `}` before the end of the string");
+            if is_closing_quote { unclosed.context(opener, "to close this") } else { error }
+        })?;
         if self.peek(0) == Some(b':') {
             self.mask(1, b'$');
             self.string_text(quote, depth)?;

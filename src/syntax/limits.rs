@@ -9,6 +9,7 @@ pub const INDENTS: usize = 99;
 /// Loops, `try` blocks and `with` items around one statement.
 pub const BLOCKS: usize = 21;
 pub const TARGETS_BEFORE_STAR: usize = 255;
+pub const FOR_CLAUSES: usize = 3000;
 pub const DECIMAL_DIGITS: usize = 4300;
 /// Fields within the format of a field: `f"{a:{b:{c}}}"`.
 pub const FORMAT_DEPTH: usize = 3;

@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use super::{ScopeKind, Validator};
 use crate::source::Span;
-use crate::syntax::Result;
 use crate::syntax::builder::refuse;
 use crate::syntax::tree::{Comprehension, ComprehensionKind, ExprId, ExprKind, Name};
+use crate::syntax::{Result, limits};
 
 /// A comprehension that encloses the current expression.
 pub struct Frame<'a> {
@@ -18,6 +18,13 @@ pub struct Frame<'a> {
 
 impl<'a> Validator<'a> {
     pub fn comprehension(&mut self, comprehension: &'a Comprehension, span: Span) -> Result<()> {
+        if comprehension.clauses.len() > limits::FOR_CLAUSES {
+            return Err(limits::exceeded(
+                span.first(1),
+                "`for` clauses in a comprehension",
+                limits::FOR_CLAUSES,
+            ));
+        }
         // The first iterable is evaluated outside the comprehension.
         self.in_clause(Self::expr, comprehension.clauses[0].iter)?;
         self.scope.comprehensions.push(Frame {
