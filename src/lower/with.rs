@@ -58,7 +58,7 @@ impl Lowerer<'_> {
             let result = this.wait_for(awaitable, Awaited::Exit);
             let truth = this.code.call(&core::TRUTH, &[result]);
             this.jump_if(truth, true, suppressed);
-            this.reraise(exception);
+            this.code.run(&language::RERAISE_FROM_ORIGIN, &[exception]);
             this.code.start(suppressed);
         };
         self.with_cleanup(offer, |this| this.leave_handler(previous, None));

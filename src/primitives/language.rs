@@ -36,6 +36,7 @@ pub static NEW_TEMPLATE: P = P::object("new_template", 2);
 pub static RAISE: P = P::raises("raise", 2).stealing(0).stealing(1);
 pub static RAISE_AGAIN: P = P::raises("raise_again", 0).with_frame();
 pub static RERAISE: P = P::raises("reraise", 1).with_frame().stealing(0);
+pub static RERAISE_FROM_ORIGIN: P = P::raises("reraise_from_origin", 1).with_frame().stealing(0);
 pub static FAIL_ASSERTION: P = P::raises("fail_assertion", 1).stealing(0);
 pub static CATCH: P = P::object("catch", 0).with_frame().outputs().infallible();
 pub static LEAVE_HANDLER: P = P::action("leave_handler", 1).with_frame().stealing(0).infallible();

@@ -49,9 +49,14 @@ void oph_raise_again(oph_frame *f)
 
 void oph_reraise(oph_frame *f, PyObject *exception)
 {
-    return_to_origin(f, exception);
     oph_restore_error(exception);
     f->reraised = 1;
+}
+
+void oph_reraise_from_origin(oph_frame *f, PyObject *exception)
+{
+    return_to_origin(f, exception);
+    oph_reraise(f, exception);
 }
 
 void oph_fail_assertion(PyObject *message)

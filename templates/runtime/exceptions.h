@@ -5,6 +5,8 @@
 OPH_API void oph_raise(PyObject *exception, PyObject *cause);
 OPH_API void oph_raise_again(oph_frame *f);
 OPH_API void oph_reraise(oph_frame *f, PyObject *exception);
+/* Also takes the frame back to the line that raised it, as the end of a `with` does. */
+OPH_API void oph_reraise_from_origin(oph_frame *f, PyObject *exception);
 OPH_API void oph_fail_assertion(PyObject *message);
 
 /* Takes the error that is set, and makes it the exception being handled. */

@@ -25,14 +25,27 @@ static int traverse_generator(PyObject *self, visitproc visit, void *arg)
     return 0;
 }
 
+static PyObject *get_generator_name(PyObject *self, void *offset);
+
+/* The helper in `warnings` adds the coroutine's origin. It may be missing, as during shutdown. */
 static void warn_never_awaited(PyObject *coroutine)
 {
     PyObject *warnings = PyImport_ImportModule("warnings");
-    PyObject *result = warnings ? PyObject_CallMethod(warnings, "_warn_unawaited_coroutine", "O", coroutine) : NULL;
-    if (!warnings) PyErr_Clear(); /* the interpreter is shutting down */
+    PyObject *helper = warnings ? PyObject_GetAttrString(warnings, "_warn_unawaited_coroutine") : NULL;
+    PyObject *result = helper ? PyObject_CallOneArg(helper, coroutine) : NULL;
+    int warned = result || (helper && PyErr_ExceptionMatches(PyExc_RuntimeWarning));
+    if (!helper) PyErr_Clear();
     else if (!result) report_unraisable("finalizing coroutine", coroutine);
-    Py_XDECREF(warnings);
-    Py_XDECREF(result);
+    if (!warned) {
+        PyObject *name = get_generator_name(coroutine, GENERATOR_MEMBER(qualname));
+        if (PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "coroutine '%S' was never awaited", name) < 0) {
+            report_unraisable("finalizing coroutine", coroutine);
+        }
+        Py_DECREF(name);
+    }
+    oph_release(warnings);
+    oph_release(helper);
+    oph_release(result);
 }
 
 static void finalize_generator(PyObject *self)

@@ -6,6 +6,10 @@
 #else
 #include <pthread.h>
 #endif
+#if defined(__linux__)
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#endif
 
 #ifdef Py_GIL_DISABLED
 _Thread_local uintptr_t oph_stack_window;
@@ -49,31 +53,66 @@ static size_t measure_stack(uintptr_t *end)
 }
 
 /* Leaves a reserve for what the deepest function calls, and for handling the error. */
-static uintptr_t stack_floor(uintptr_t here)
+static uintptr_t remember_stack(uintptr_t end, size_t size)
 {
-    enum { LARGEST_RESERVE = 256 * 1024, ASSUMED_SIZE = 512 * 1024 };
-    uintptr_t floor = (uintptr_t)PyThread_tss_get(&stack_floor_key), end = 0;
-    size_t size;
-    if (floor) return floor;
-    if (!(size = measure_stack(&end))) end = here - (size = ASSUMED_SIZE);
-    floor = end + Py_MIN(size / 4, (size_t)LARGEST_RESERVE);
+    enum { LARGEST_RESERVE = 256 * 1024 };
+    uintptr_t floor = end + Py_MIN(size / 4, (size_t)LARGEST_RESERVE);
     PyThread_tss_set(&stack_end_key, (void *)end);
     PyThread_tss_set(&stack_floor_key, (void *)floor);
     return floor;
 }
 
+static uintptr_t stack_floor(uintptr_t here)
+{
+    enum { ASSUMED_SIZE = 512 * 1024 };
+    uintptr_t floor = (uintptr_t)PyThread_tss_get(&stack_floor_key), end = 0;
+    size_t size;
+    if (floor) return floor;
+    size = measure_stack(&end);
+    return size ? remember_stack(end, size) : remember_stack(here - ASSUMED_SIZE, ASSUMED_SIZE);
+}
+
+/* Doubles the main thread's stack, for a program that has raised the recursion limit. Linux grows that
+   stack on demand, and never shrinks it, so the process's limit is raised only for a moment. */
+static int grow_stack(void)
+{
+#if defined(__linux__) && OPH_CAN_MOVE_STACK
+    enum { LARGEST_SIZE = 1 << 30, SLACK = 1 << 20 };
+    struct rlimit limit, raised;
+    uintptr_t lowest = 0, end = (uintptr_t)PyThread_tss_get(&stack_end_key);
+    size_t size;
+    int has_grown;
+    if (syscall(SYS_gettid) != getpid() || getrlimit(RLIMIT_STACK, &limit) || !(size = measure_stack(&lowest))) return 0;
+    size = 2 * (lowest + size - end);
+    end -= size / 2;
+    raised = limit;
+    raised.rlim_cur = size + SLACK;
+    if (size > LARGEST_SIZE || setrlimit(RLIMIT_STACK, &raised)) return 0;
+    /* The kernel writes to the new end, which fails, rather than crashes, where the stack cannot reach. */
+    has_grown = measure_stack(&lowest) && lowest < end && getrlimit(RLIMIT_STACK, (struct rlimit *)end) == 0;
+    setrlimit(RLIMIT_STACK, &limit);
+    if (!has_grown || announce_stack(end, size) < 0) return 0;
+    remember_stack(end, size);
+    return 1;
+#else
+    return 0;
+#endif
+}
+
 int oph_check_stack(void)
 {
     char marker;
-    uintptr_t here = (uintptr_t)&marker, floor = stack_floor(here);
-    if (here >= floor) {
-        oph_stack_window = Py_MAX(here - OPH_STACK_WINDOW / 2, floor);
-        return 0;
+    uintptr_t here = (uintptr_t)&marker;
+    if (here < stack_floor(here)) {
+        /* Below the end lies some other stack, such as a fiber's, of which nothing is known. */
+        if (here < (uintptr_t)PyThread_tss_get(&stack_end_key)) return 0;
+        if (!grow_stack()) {
+            PyErr_SetString(PyExc_RecursionError, "maximum recursion depth exceeded");
+            return -1;
+        }
     }
-    /* Below the end lies some other stack, such as a fiber's, of which nothing is known. */
-    if (here < (uintptr_t)PyThread_tss_get(&stack_end_key)) return 0;
-    PyErr_SetString(PyExc_RecursionError, "maximum recursion depth exceeded");
-    return -1;
+    oph_stack_window = Py_MAX(here - OPH_STACK_WINDOW / 2, stack_floor(here));
+    return 0;
 }
 
 int oph_enter_slowly(PyThreadState *ts)

@@ -69,7 +69,7 @@ int oph_exit_with_error(oph_frame *f, PyObject *exit, PyObject *exception, PyObj
     PyObject *result = oph_call_exit(exit, exception);
     int suppressed = result ? PyObject_IsTrue(result) : -1;
     oph_release(result);
-    if (suppressed == 0) oph_reraise(f, exception);
+    if (suppressed == 0) oph_reraise_from_origin(f, exception);
     else Py_DECREF(exception);
     oph_leave_handler(f, previous);
     return suppressed > 0 ? 0 : -1;

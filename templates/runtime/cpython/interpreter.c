@@ -82,6 +82,14 @@ static int check_recursion_limit(PyThreadState *ts)
 #endif
 }
 
+/* From 3.14 the interpreter watches the bounds of the C stack too, and from 3.14.2 it can be told new ones. */
+#define OPH_CAN_MOVE_STACK (!OPH_PYTHON(14) || PY_VERSION_HEX >= 0x030E02F0)
+#if OPH_PYTHON(14)
+#define announce_stack(end, size) PyUnstable_ThreadState_SetStackProtection(oph_thread_state(), (void *)(end), size)
+#else
+#define announce_stack(end, size) 0
+#endif
+
 /* The import system does not execute a module that has state, so `importlib.reload` would do nothing. */
 static void forget_module_state(PyObject *module)
 {
