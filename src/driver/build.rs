@@ -52,6 +52,10 @@ pub fn build(
     let mut orphans = output::orphans(selection)?;
     if placement == Placement::BesideSource {
         orphans.extend(clean::orphaned_extensions(session, selection)?);
+        for module in selection.modules.iter().filter(|module| module.path.ends_with("__main__.py")) {
+            let message = "`python -m` cannot run an extension; `ophid clean` removes this one";
+            session.reporter.message(Severity::Warning, Some(&module.path), message);
+        }
     }
     orphans.iter().try_for_each(|path| files::remove(path))?;
     summarise(session, "Built", changed, selection.modules.len(), started);

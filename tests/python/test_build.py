@@ -230,6 +230,11 @@ def test_check_warns_of_stale_extensions_and_writes_nothing(package):
     assert package.ophid("check", "shop").stderr == ""
 
 
+def test_compiling_a_packages_main_module_warns(package):
+    package.write("shop/__main__.py", "")
+    assert "`python -m`" in package.ophid("build", "--inplace", "shop/__main__.py").stderr
+
+
 @pytest.mark.parametrize("name", ["données", "0001_initial", "my-module"])
 def test_unusual_module_names(project, name):
     project.write(f"{name}.py", "value = 7\n")
