@@ -5,7 +5,7 @@ BIN := $(CURDIR)/.venv/bin
 # Named after the interpreter, so that choosing another one makes the environment anew.
 VENV := .venv/ready-$(shell "$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_config_var("SOABI"))')
 
-.PHONY: build test lint test-rust test-python format wheel clean
+.PHONY: build test lint test-rust test-python test-versions format wheel clean
 .NOTPARALLEL:
 
 build:
@@ -25,6 +25,11 @@ test-rust: $(VENV)
 test-python: $(VENV)
 	cargo build
 	.venv/bin/python -m pytest
+
+# `make test-versions PYTHONS="python3.11 python3.14t"` compares compiled code with each of those interpreters.
+PYTHONS ?= python3.11 python3.12 python3.13 python3.14 python3.14t python3.15
+test-versions:
+	set -e; for python in $(PYTHONS); do PYTHON="$$python" cargo test --test run_fixtures; done
 
 format: $(VENV)
 	cargo fmt

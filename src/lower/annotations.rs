@@ -10,24 +10,43 @@ use crate::syntax::tree::FunctionDef;
 use crate::syntax::unparse;
 
 impl Lowerer<'_> {
+    /// The part of a function's definition that holds its annotations, if it has any.
     pub(super) fn function_annotations(
         &mut self,
         function: &FunctionDef,
         span: Span,
     ) -> Option<(&'static str, Operand)> {
-        let mangle = |(name, value): (&str, ExprId)| (self.scope().mangle(name).into_owned(), value);
-        let entries: Vec<(String, ExprId)> = annotations_of(function).into_iter().map(mangle).collect();
-        let first = self.tree[entries.first()?.1].span;
-        let source = if self.scopes.annotations_are_text {
-            self.annotation_texts(&entries)
-        } else if entries.iter().all(|&(_, value)| can_be_deferred(self.tree, value)) {
-            let heading = self.heading(ScopeKind::Annotations, "__annotate__", 1, span);
-            let owner = self.qualified_name(&function.name.text);
-            self.annotate_function(Heading { span: first, ..heading }, Some(owner), &entries, false)
-        } else {
-            return Some(("OPH_ANNOTATIONS", self.annotations_dict(&entries)));
+        let [newer, older] = [true, false].map(|in_source_order| {
+            let mangle = |(name, value): (&str, ExprId)| (self.scope().mangle(name).into_owned(), value);
+            annotations_of(function, in_source_order).into_iter().map(mangle).collect::<Vec<_>>()
+        });
+        let first = self.tree[older.first()?.1].span;
+        let is_text = self.scopes.annotations_are_text;
+        if !is_text && !older.iter().all(|&(_, value)| can_be_deferred(self.tree, value)) {
+            return Some(("OPH_ANNOTATIONS", self.annotations_dict(&older)));
+        }
+        let source = self.code.reg(Type::Object);
+        let make_source = |this: &mut Self, entries: &[(String, ExprId)]| {
+            let value = if is_text {
+                this.annotation_texts(entries)
+            } else {
+                let heading =
+                    Heading { span: first, ..this.heading(ScopeKind::Annotations, "__annotate__", 1, span) };
+                this.annotate_function(
+                    heading,
+                    Some(this.qualified_name(&function.name.text)),
+                    entries,
+                    false,
+                )
+            };
+            this.assign(source, value);
         };
-        Some(("OPH_ANNOTATION_PART", self.code.call(&language::PREPARE_ANNOTATIONS, &[source])))
+        if newer == older {
+            make_source(self, &older);
+        } else {
+            self.by_version(15, |this| make_source(this, &newer), |this| make_source(this, &older));
+        }
+        Some(("OPH_ANNOTATION_PART", self.code.call(&language::PREPARE_ANNOTATIONS, &[source.into()])))
     }
 
     /// A symbol that says whether the body of this class or module starts with an `__annotations__` dict.

@@ -273,7 +273,8 @@ impl<'a> Collector<'a> {
     }
 
     fn function_annotations(&mut self, function: &FunctionDef, span: Span) {
-        let annotations: Vec<ExprId> = annotations_of(function).into_iter().map(|(_, value)| value).collect();
+        let annotations: Vec<ExprId> =
+            annotations_of(function, true).into_iter().map(|(_, value)| value).collect();
         if annotations.is_empty() || self.scopes.annotations_are_text {
             return;
         }

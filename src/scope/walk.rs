@@ -50,11 +50,13 @@ fn fields(parts: &[StringPart]) -> Vec<ExprId> {
     found
 }
 
-/// The keys and values of a function's `__annotations__`, in the interpreter's order.
-pub fn annotations_of(function: &FunctionDef) -> Vec<(&str, ExprId)> {
+/// The keys and values of a function's `__annotations__`. Before 3.15 they are not `in_source_order`:
+/// positional-only parameters follow the other positional ones.
+pub fn annotations_of(function: &FunctionDef, in_source_order: bool) -> Vec<(&str, ExprId)> {
     let Parameters { positional_only, positional, star, keyword_only, double_star } = &function.parameters;
-    let parameters =
-        positional.iter().chain(positional_only).chain(star).chain(keyword_only).chain(double_star);
+    let (first, second) =
+        if in_source_order { (positional_only, positional) } else { (positional, positional_only) };
+    let parameters = first.iter().chain(second).chain(star).chain(keyword_only).chain(double_star);
     let annotated = parameters.filter_map(|each| Some((each.name.text.as_str(), each.annotation?)));
     annotated.chain(function.returns.map(|returns| ("return", returns))).collect()
 }

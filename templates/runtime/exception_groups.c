@@ -45,7 +45,7 @@ PyObject *oph_split_group(oph_frame *f, PyObject *exception, PyObject *kind, PyO
     PyObject *pair, *matched;
     if (check_catchable(kind) < 0) return NULL;
     if (any_kind(kind, is_group_class)) {
-        PyErr_SetString(PyExc_TypeError, "catching ExceptionGroups with except* is not allowed. Use except instead.");
+        PyErr_SetString(PyExc_TypeError, "catching ExceptionGroup with except* is not allowed. Use except instead.");
         return NULL;
     }
     if (!(pair = split_exception(f, exception, kind))) return NULL;

@@ -50,7 +50,14 @@ static int is_being_imported(PyObject *module)
 /* Where a module was loaded from; null, with no error, if that is unknown. */
 static PyObject *module_location(PyObject *module)
 {
-    PyObject *path = PyModule_Check(module) ? PyModule_GetFilenameObject(module) : NULL;
+    PyObject *spec = OPH_PYTHON(13) ? optional_attribute(module, "__spec__") : NULL;
+    PyObject *has_location = spec ? optional_attribute(spec, "has_location") : NULL;
+    PyObject *path = has_location && PyObject_IsTrue(has_location) > 0 ? optional_attribute(spec, "origin") : NULL;
+    oph_release(has_location);
+    oph_release(spec);
+    if (path && !PyUnicode_Check(path)) Py_CLEAR(path);
+    PyErr_Clear();
+    if (!path && PyModule_Check(module)) path = PyModule_GetFilenameObject(module);
     PyErr_Clear();
     return path;
 }
@@ -59,11 +66,10 @@ static void raise_cannot_import(PyObject *module, PyObject *package, PyObject *n
 {
     PyObject *message, *error, *path = module_location(module);
     PyObject *shown = package ? Py_NewRef(package) : PyUnicode_FromString("<unknown module name>");
-    const char *format = !path ? "cannot import name %R from %R (unknown location)"
-                         : is_being_imported(module)
-                             ? "cannot import name %R from partially initialized module %R "
-                               "(most likely due to a circular import) (%S)"
-                             : "cannot import name %R from %R (%S)";
+    const char *format = path ? "cannot import name %R from %R (%S)" : "cannot import name %R from %R (unknown location)";
+#define CIRCULAR "cannot import name %R from partially initialized module %R (most likely due to a circular import)"
+    if ((path || OPH_PYTHON(13)) && is_being_imported(module)) format = path ? CIRCULAR " (%S)" : CIRCULAR;
+#undef CIRCULAR
     if (shown && (message = PyUnicode_FromFormat(format, name, shown, path))) {
         PyErr_SetImportError(message, package, path);
         Py_DECREF(message);

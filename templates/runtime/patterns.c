@@ -52,13 +52,15 @@ static PyObject *fetch_key(PyObject *subject, PyObject *key)
 
 PyObject *oph_match_keys(PyObject *subject, PyObject *keys, PyObject **values)
 {
+    PyObject *seen = PySet_New(NULL);
     Py_ssize_t found = 0;
-    for (; found < PyTuple_GET_SIZE(keys); found++) {
+    for (; seen && found < PyTuple_GET_SIZE(keys); found++) {
         PyObject *key = PyTuple_GET_ITEM(keys, found);
-        int is_repeated = occurs_among(key, keys, found);
+        int is_repeated = PySet_Add(seen, key) < 0 ? -1 : PySet_GET_SIZE(seen) == found;
         if (is_repeated > 0) PyErr_Format(PyExc_ValueError, "mapping pattern checks duplicate key (%R)", key);
         if (is_repeated || !(values[found] = fetch_key(subject, key))) break;
     }
+    oph_release(seen);
     return conclude_match(values, found, PyTuple_GET_SIZE(keys));
 }
 
@@ -126,7 +128,9 @@ PyObject *oph_match_class(PyObject *subject, PyObject *kind, Py_ssize_t position
 {
     PyObject *result = NULL;
     if (!PyType_Check(kind)) {
-        PyErr_SetString(PyExc_TypeError, OPH_PYTHON(12) ? "called match pattern must be a class" : "called match pattern must be a type");
+        PyErr_SetString(PyExc_TypeError, OPH_PYTHON(15)   ? "class pattern must refer to a class"
+                                         : OPH_PYTHON(12) ? "called match pattern must be a class"
+                                                          : "called match pattern must be a type");
     }
     else if (PyObject_IsInstance(subject, kind) > 0) {
         result = match_attributes(subject, (PyTypeObject *)kind, positional, names, values);
