@@ -86,7 +86,7 @@ OPH_INLINE void oph_link_frame(oph_frame *f, PyThreadState *ts)
 }
 
 /* Whether a frame that was just linked needs oph_enter_slowly. `here` is an address on the C stack. */
-OPH_INLINE int oph_entry_is_slow(PyThreadState *ts, const void *here)
+OPH_INLINE int oph_entry_is_slow(PyThreadState *ts, void *here)
 {
     return oph_recursion_remaining(ts) < 0 || (uintptr_t)here - oph_stack_window > OPH_STACK_WINDOW ||
            oph_interrupted(ts);
