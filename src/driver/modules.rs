@@ -141,10 +141,12 @@ impl Selection {
         without_repeats(found)
     }
 
-    /// The files under `folder`, but for hidden ones, virtual environments and the output folder.
+    /// The files under `folder`, but for hidden ones, virtual environments, and build and output folders.
     pub fn files_under(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let output = files::absolute(&self.output);
-        let is_foreign = |path: &Path| path.join("pyvenv.cfg").exists() || files::absolute(path) == output;
+        let is_foreign = |path: &Path| {
+            path.join("pyvenv.cfg").exists() || is_build_folder(path) || files::absolute(path) == output
+        };
         let walk = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(move |entry| {
             entry.depth() == 0
                 || !(entry.is_hidden() || entry.file_type().is_dir() && is_foreign(entry.path()))
@@ -166,6 +168,12 @@ impl Selection {
         };
         self.is_whole_project || self.paths.iter().filter(|path| path.is_dir()).any(covered_by)
     }
+}
+
+/// setuptools keeps copies of a project's modules in `build`.
+fn is_build_folder(path: &Path) -> bool {
+    let is_in_project = || ["pyproject.toml", "setup.py"].iter().any(|it| path.with_file_name(it).exists());
+    path.ends_with("build") && is_in_project() && !path.join("__init__.py").exists()
 }
 
 fn is_python(path: &Path) -> bool {

@@ -19,7 +19,8 @@ def test_names_come_from_packages_else_from_the_folder_given(project):
 def test_a_walk_skips_what_is_not_the_projects_modules(project):
     for name in ("kept", "__main__", ".hidden/a", "env/lib/b", "out/c", "copy of kept"):
         project.write(f"{name}.py", "")
-    project.write("env/pyvenv.cfg", "")
+    for name in ("env/pyvenv.cfg", "pyproject.toml", "build/lib/kept.py"):
+        project.write(name, "")
     warning, artifact = project.messages("emit", ".", "kept.py", "-o", "out")
     assert warning["type"] == "warning" and "copy of kept.py" in warning["message"]
     assert artifact["module"] == "kept"
