@@ -1,0 +1,91 @@
+"""Checks that ten times the input costs at most 15 times the time, memory and C text.
+
+    python benches/scaling.py [--ophid target/release/ophid] [SHAPE...]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+ALLOWED_GROWTH = 15
+
+
+def repeat(head: str, item: str, tail: str = "") -> Callable[[int], str]:
+    """A shape that has `item` many times, with `#` standing for its number."""
+    return lambda count: head + "".join(item.replace("#", str(n)) for n in range(count)) + tail
+
+
+FUNCTION = "def f(x):\n"
+TYPED_LOOP = "def f(n: int, x: float) -> float:\n    for i in range(n):\n"
+SHAPES = {
+    "functions": repeat("", "def f#(a, b=#):\n    return a + b\n"),
+    "methods": repeat("class C:\n", "    def f#(self):\n        return self.a#\n"),
+    "globals": repeat("", "g# = len('#')\n"),
+    "locals": repeat(FUNCTION, "    v# = x(#)\n", "    return locals()\n"),
+    "branching-locals": repeat(FUNCTION, "    if x(#):\n        v# = x()\n    x(v#)\n"),
+    "generator-locals": repeat(FUNCTION, "    v# = yield x\n"),
+    "closures": repeat(FUNCTION, "    v# = lambda: v#\n"),
+    "typed-loop": repeat(TYPED_LOOP, "        x = x * 0.5 + (i + #)\n", "    return x\n"),
+    "typed-locals": repeat(TYPED_LOOP, "        v# = i + #\n        x += v#\n", "    return x\n"),
+    "loops": repeat("def f(n: int, t: int):\n", "    for i in range(n):\n        t += i * #\n"),
+    "try-blocks": repeat(FUNCTION, "    try:\n        x(#)\n    except OSError as e:\n        x(e)\n"),
+    "finally-blocks": repeat(FUNCTION, "    try:\n        x(#)\n    finally:\n        x()\n"),
+    "with-blocks": repeat(FUNCTION, "    with x(#) as y:\n        y()\n"),
+    "comprehensions": repeat(FUNCTION, "    x([y + # for y in x])\n"),
+    "elifs": repeat(FUNCTION + "    if x: pass\n", "    elif x == #:\n        return #\n"),
+    "cases": repeat(FUNCTION + "    match x:\n", "        case [#, y]:\n            return y\n"),
+    "sum": repeat(FUNCTION + "    return x", " + x * #", "\n"),
+    "conditions": repeat(FUNCTION + "    return x", " or x(#)", "\n"),
+    "arguments": repeat(FUNCTION + "    return x(", "x(#), ", ")\n"),
+    "parameters": repeat("def f(", "p#=#, ", "): pass\n"),
+    "f-string": repeat(FUNCTION + "    return f'", "{x(#)} ", "'\n"),
+    "constant-table": repeat("table = {\n", "    #: ('name#', #.5, -#),\n", "}\n"),
+    "computed-table": repeat("table = [\n", "    {'id': #, 'row': [len('#')]},\n", "]\n"),
+}
+
+
+class Cost(NamedTuple):
+    seconds: float
+    memory: int
+    c_bytes: int
+
+
+def measure(ophid: str, text: str) -> Cost:
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "shape.py")
+        source.write_text(text)
+        process = subprocess.Popen([ophid, "emit", "-j1", source, "-o", folder])
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit("ophid failed")
+        size = source.with_suffix(".c").stat().st_size
+        return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, size)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ophid", default="target/release/ophid")
+    parser.add_argument("--size", type=int, default=500, help="of the smaller input")
+    parser.add_argument("shapes", nargs="*", default=list(SHAPES), metavar="SHAPE")
+    options = parser.parse_args()
+
+    print(f"{'growth of':18}{'time':>8}{'memory':>8}{'C':>8}{'seconds':>10}")
+    failed = False
+    for name in options.shapes:
+        texts = SHAPES[name](options.size), SHAPES[name](options.size * 10)
+        small, large = (min(measure(options.ophid, text) for _ in range(3)) for text in texts)
+        growth = [after / before for before, after in zip(small, large, strict=True)]
+        too_steep = max(growth) > ALLOWED_GROWTH
+        figures = "".join(f"{factor:8.1f}" for factor in growth)
+        print(f"{name:18}{figures}{large.seconds:10.2f}{'  too steep' * too_steep}", flush=True)
+        failed |= too_steep
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
