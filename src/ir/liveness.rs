@@ -2,7 +2,7 @@
 //!
 //! Few registers are live at once, so sets are sorted vectors and the cost stays linear.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Block, BlockId, Body, Control, Op, Reg};
 
@@ -24,6 +24,13 @@ impl RegSet {
         if let Ok(at) = self.0.binary_search(&reg) {
             self.0.remove(at);
         }
+    }
+
+    pub fn union_with(&mut self, other: &RegSet) {
+        // The stable sort merges two sorted runs in linear time.
+        self.0.extend(&other.0);
+        self.0.sort();
+        self.0.dedup();
     }
 
     /// In order of creation.
@@ -50,7 +57,7 @@ impl Liveness {
         }
         let mut liveness = Liveness { at_start: SecondaryMap::new() };
         let mut queued: SecondaryMap<BlockId, bool> = SecondaryMap::with_default(true);
-        let mut pending = body.order.clone();
+        let mut pending = successors_last(body);
         while let Some(block) = pending.pop() {
             queued[block] = false;
             let mut live = liveness.before_control(&body.blocks[block].control);
@@ -71,7 +78,7 @@ impl Liveness {
     pub fn after_control(&self, control: &Control) -> RegSet {
         let mut live = RegSet::default();
         for target in control.targets().chain(control.on_error()) {
-            live.extend(self.at_start[target].iter());
+            live.union_with(&self.at_start[target]);
         }
         control.defs().for_each(|reg| live.remove(reg));
         live
@@ -88,7 +95,7 @@ impl Liveness {
         op.defs().for_each(|reg| live.remove(reg));
         live.extend(op.uses().filter_map(|(operand, _)| operand.reg()));
         if let Some(handler) = op.on_error() {
-            live.extend(self.at_start[handler].iter());
+            live.union_with(&self.at_start[handler]);
         }
     }
 
@@ -103,4 +110,21 @@ impl Liveness {
         sets.reverse();
         sets
     }
+}
+
+/// The blocks in reverse postorder. Taken from the end, only loops need a second visit, whereas
+/// layout order would revisit a chain of clean-up blocks once for each link.
+fn successors_last(body: &Body) -> Vec<BlockId> {
+    let (mut finished, mut seen) = (Vec::with_capacity(body.order.len()), EntitySet::new());
+    let mut pending: Vec<_> = body.order.iter().rev().map(|&block| (block, false)).collect();
+    while let Some((block, is_finished)) = pending.pop() {
+        if is_finished {
+            finished.push(block);
+        } else if seen.insert(block) {
+            pending.push((block, true));
+            pending.extend(body.blocks[block].successors().map(|next| (next, false)));
+        }
+    }
+    finished.reverse();
+    finished
 }

@@ -64,7 +64,7 @@ struct Held(Vec<Reg>);
 impl Held {
     fn gain(&mut self, body: &Body, regs: impl IntoIterator<Item = Reg>) {
         self.0.extend(regs.into_iter().filter(|&reg| body.regs[reg].is_object()));
-        self.0.sort_unstable();
+        self.0.sort();
     }
 
     fn consume(&mut self, body: &Body, uses: impl Iterator<Item = Use>) -> Result<(), String> {

@@ -32,7 +32,7 @@ impl Counter<'_> {
             let mut needed = live[index + 1].clone();
             op.defs().for_each(|reg| needed.remove(reg));
             if let Some(handler) = op.on_error() {
-                needed.extend(self.liveness.at_start[handler].iter());
+                needed.union_with(&self.liveness.at_start[handler]);
             }
             if let Op::Call(call) = &mut op {
                 self.hand_over(call, &needed);
