@@ -69,7 +69,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let assigned = || body.regs.keys().filter(|&reg| self.numbering.regs[reg] != 0);
         let values = context! {
             symbol => self.names.context.symbols[self.names.id].as_str(),
-            runs_once => matches!(self.names.function.kind, FunctionKind::Module | FunctionKind::Class),
+            runs_once => self.names.function.runs_once(),
             locals => Serde(self.names.locals.chunks(8).collect::<Vec<_>>()),
             regs => self.declarations(assigned()),
             unread => assigned().filter(|&reg| !self.read.contains(reg)).map(|reg| self.reg(reg)).collect::<Vec<_>>(),

@@ -187,6 +187,11 @@ impl Type {
 }
 
 impl Function {
+    /// Whether it only defines things, so that making it fast would cost more than it saves.
+    pub fn runs_once(&self) -> bool {
+        matches!(self.kind, FunctionKind::Module | FunctionKind::Class) || self.name == "__annotate__"
+    }
+
     pub fn constant(&self, id: ConstId) -> &Constant {
         &self.constants[id.as_u32() as usize]
     }

@@ -156,10 +156,18 @@ impl Lowerer<'_> {
 
     /// A constant tuple of names and texts in turn.
     fn annotation_texts(&mut self, entries: &[(String, ExprId)]) -> Operand {
-        let pair = |(name, value): &(String, ExprId)| {
-            [Constant::str(name), Constant::Str(unparse(self.tree, *value))]
-        };
+        let pair = |(name, value): &(String, ExprId)| [Constant::str(name), self.annotation_text(*value)];
         self.code.constant(Constant::Tuple(entries.iter().flat_map(pair).collect()))
+    }
+
+    /// An annotation that evaluates to a string is its own text, and is marked by a tuple around it.
+    fn annotation_text(&self, value: ExprId) -> Constant {
+        match self.kind(value) {
+            ExprKind::Literal(tree::Literal::Str(text)) if !self.scopes.annotations_are_text => {
+                Constant::Tuple(vec![Constant::Str(text.clone())])
+            }
+            _ => Constant::Str(unparse(self.tree, value)),
+        }
     }
 
     fn annotations_dict(&mut self, entries: &[(String, ExprId)]) -> Operand {

@@ -88,12 +88,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn try_statement(&mut self, statement: &Try) {
+        if statement.finally.is_empty() { self.try_except(statement) } else { self.try_finally(statement) }
+    }
+
+    fn in_try(&mut self, body: impl FnOnce(&mut Self)) {
         self.try_depth += 1;
-        if statement.finally.is_empty() {
-            self.try_except(statement)
-        } else {
-            self.try_finally(statement)
-        }
+        body(self);
         self.try_depth -= 1;
     }
 
@@ -102,7 +102,7 @@ impl Lowerer<'_> {
             return self.statements(&statement.body);
         }
         let (done, outer) = (self.code.block(), self.code.handler());
-        let handler = self.protected(|this| this.statements(&statement.body));
+        let handler = self.protected(|this| this.in_try(|this| this.statements(&statement.body)));
         self.statements(&statement.orelse);
         self.goto(done);
         let (exception, previous) = self.catch(handler);
@@ -116,7 +116,7 @@ impl Lowerer<'_> {
                 .for_each(|clause| this.except_clause(clause, exception, previous, outer, done));
             this.reraise(exception);
         };
-        self.with_cleanup(clauses, |this| this.leave_handler(previous, None));
+        self.with_cleanup(|this| this.in_try(clauses), |this| this.leave_handler(previous, None));
         self.leave_handler(previous, None);
         self.code.fall_into(done);
     }
@@ -187,8 +187,9 @@ impl Lowerer<'_> {
             [Type::Int, Type::Nullable, Type::Nullable].map(|kind| self.code.reg(kind));
         let mut finally = Finally { entry, selector, pending, previous, jumps: Vec::new() };
         let handler = self.protected(|this| {
-            let exit =
-                this.enclosed(Exit::Finally(finally.clone()), outer, |this| this.try_except(statement));
+            let exit = this.enclosed(Exit::Finally(finally.clone()), outer, |this| {
+                this.in_try(|this| this.try_except(statement))
+            });
             if let Exit::Finally(with_jumps) = exit {
                 finally = with_jumps;
             }

@@ -46,10 +46,15 @@ impl Lowerer<'_> {
         self.enclosing.pop().expect("it was pushed above").exit
     }
 
+    /// Whether a statement around this one runs code when it is left.
+    pub(super) fn has_cleanup(&self) -> bool {
+        self.enclosing.iter().any(|enclosing| !matches!(enclosing.exit, Exit::Loop { .. }))
+    }
+
     /// `value` is what is returned, and null for the other jumps.
     pub(super) fn jump(&mut self, jump: Jump, mut value: Operand) {
         let handler = self.code.handler();
-        if self.enclosing.iter().any(|enclosing| !matches!(enclosing.exit, Exit::Loop { .. })) {
+        if self.has_cleanup() {
             value = self.code.snapshot(value);
         }
         let target = (0..self.enclosing.len()).rev().find_map(|depth| self.leave(depth, jump, value));

@@ -76,7 +76,7 @@ struct Lowerer<'a> {
     qualifier: String,
     /// The statements that a jump would have to leave, outermost first.
     enclosing: Vec<jumps::Enclosing>,
-    /// How many `try` statements are open.
+    /// How many `try` blocks and `except` clauses are open.
     try_depth: u32,
 }
 

@@ -57,7 +57,8 @@ impl Lowerer<'_> {
             variables.iter().for_each(|variable| this.code.store_local(this.locals[variable], Operand::Null));
         };
         // An error that nothing catches ends the frame, and the variables with it.
-        let result = if self.try_depth > 0 { self.with_cleanup(body, clear) } else { body(self) };
+        let may_be_caught = self.try_depth > 0 || self.has_cleanup();
+        let result = if may_be_caught { self.with_cleanup(body, clear) } else { body(self) };
         clear(self);
         self.scope = outer_scope;
         result

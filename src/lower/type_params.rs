@@ -53,7 +53,11 @@ impl Lowerer<'_> {
         let mut heading = self.heading(ScopeKind::LazyValue, name, 1, self.tree[value].span);
         heading.signature.positional_only = 1;
         let function = self.nested_function(heading, |inner| {
-            let text = inner.code.constant(Constant::Str(unparse(inner.tree, value)));
+            let text = match inner.fold(value) {
+                Some(Constant::Str(text)) => text,
+                _ => unparse(inner.tree, value),
+            };
+            let text = inner.code.constant(Constant::Str(text));
             inner.answer_other_formats(text, Operand::Null);
             let value = inner.expression(value);
             inner.code.end(Control::Return(value));

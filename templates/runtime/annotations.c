@@ -2,19 +2,28 @@
 
 enum { VALUE_FORMAT = 1, FAKE_GLOBALS_FORMAT, FORWARDREF_FORMAT, STRING_FORMAT };
 
-/* A dict of the texts whose indices are in `executed`, or of all if that is null. */
-static PyObject *dict_of_texts(PyObject *texts, PyObject *executed)
+/* The annotations whose indices are in `executed`, or all if that is null: each as its text, or as what
+   `convert` makes of that. */
+static PyObject *describe_each(PyObject *texts, PyObject *executed, PyObject *(*convert)(oph_frame *, PyObject *),
+                               oph_frame *f)
 {
     PyObject *dict = PyDict_New();
     for (Py_ssize_t i = 0; dict && i < PyTuple_GET_SIZE(texts); i += 2) {
         PyObject *index = executed ? PyLong_FromSsize_t(i / 2) : NULL;
         int status = !executed ? 1 : index ? PySequence_Contains(executed, index) : -1;
-        if (status > 0) status = PyDict_SetItem(dict, PyTuple_GET_ITEM(texts, i), PyTuple_GET_ITEM(texts, i + 1));
+        if (status > 0) {
+            PyObject *text = PyTuple_GET_ITEM(texts, i + 1);
+            PyObject *value = PyTuple_Check(text) ? PySequence_GetItem(text, 0) : convert ? convert(f, text) : Py_NewRef(text);
+            status = value ? PyDict_SetItem(dict, PyTuple_GET_ITEM(texts, i), value) : -1;
+            oph_release(value);
+        }
         if (status < 0) Py_CLEAR(dict);
         oph_release(index);
     }
     return dict;
 }
+
+#define dict_of_texts(texts) describe_each(texts, NULL, NULL, NULL)
 
 static PyObject *call_for_values(PyObject *annotate) { return PyObject_CallFunction(annotate, "i", VALUE_FORMAT); }
 
@@ -22,7 +31,7 @@ static PyObject *call_for_values(PyObject *annotate) { return PyObject_CallFunct
 static PyObject *annotate_with_texts(PyObject *texts, PyObject *format)
 {
     (void)format;
-    return dict_of_texts(texts, NULL);
+    return dict_of_texts(texts);
 }
 
 PyObject *oph_prepare_annotations(PyObject *source)
@@ -44,7 +53,7 @@ static void drop_newest_traceback_entry(void)
 
 PyObject *oph_prepare_annotations(PyObject *source)
 {
-    PyObject *dict = PyTuple_CheckExact(source) ? dict_of_texts(source, NULL) : call_for_values(source);
+    PyObject *dict = PyTuple_CheckExact(source) ? dict_of_texts(source) : call_for_values(source);
     if (!dict) drop_newest_traceback_entry();
     Py_DECREF(source);
     return dict;
@@ -71,11 +80,35 @@ static PyObject *cells_by_name(oph_function *function)
     return cells;
 }
 
+/* A forward reference names the object that is annotated, which only `annotationlib` knows: it is a
+   variable of the function that called this one. None if there is no such variable. */
+static PyObject *annotated_object(oph_frame *f)
+{
+    PyFrameObject *own = oph_frame_object(f), *caller = own ? PyFrame_GetBack(own) : NULL;
+    PyObject *variables = caller ? PyFrame_GetLocals(caller) : NULL;
+    PyObject *owner = variables ? PyMapping_GetItemString(variables, "owner") : NULL;
+    oph_release(variables);
+    Py_XDECREF(caller);
+    PyErr_Clear();
+    return owner ? owner : Py_NewRef(Py_None);
+}
+
+static PyObject *new_forward_reference(oph_frame *f, PyObject *library, PyObject *text)
+{
+    PyObject *owner = annotated_object(f), *made = NULL;
+    PyObject *keywords = Py_BuildValue("{sNsO}", "owner", owner, "is_class", PyType_Check(owner) ? Py_True : Py_False);
+    PyObject *kind = keywords ? PyObject_GetAttrString(library, "ForwardRef") : NULL;
+    if (kind) made = PyObject_VectorcallDict(kind, &text, 1, keywords);
+    oph_release(kind);
+    oph_release(keywords);
+    return made;
+}
+
 /* What `annotationlib` makes of one annotation, with forward references for the names that are not yet bound. */
 static PyObject *forward_reference(oph_frame *f, PyObject *text)
 {
     PyObject *library = PyImport_ImportModule("annotationlib"), *cells = library ? cells_by_name(f->function) : NULL;
-    PyObject *reference = cells ? PyObject_CallMethod(library, "ForwardRef", "O", text) : NULL;
+    PyObject *reference = cells ? new_forward_reference(f, library, text) : NULL;
     PyObject *evaluate = NULL, *keywords = NULL, *result = NULL;
     if (reference && PyObject_SetAttrString(reference, "__globals__", f->py.f_globals) == 0 &&
         (!PyDict_GET_SIZE(cells) || PyObject_SetAttrString(reference, "__cell__", cells) == 0) &&
@@ -95,24 +128,17 @@ static PyObject *forward_reference(oph_frame *f, PyObject *text)
 
 static PyObject *forward_references(oph_frame *f, PyObject *texts, PyObject *executed)
 {
-    PyObject *name, *text, *result = call_for_values((PyObject *)f->function);
-    Py_ssize_t position = 0;
+    PyObject *result = call_for_values((PyObject *)f->function);
     if (result || !PyErr_ExceptionMatches(PyExc_Exception)) return result;
     PyErr_Clear();
-    if (PyUnicode_Check(texts)) return forward_reference(f, texts);
-    result = dict_of_texts(texts, executed);
-    while (result && PyDict_Next(result, &position, &name, &text)) {
-        PyObject *value = forward_reference(f, text);
-        if (!value || oph_dict_insert(result, name, value, 4) < 0) Py_CLEAR(result);
-    }
-    return result;
+    return PyUnicode_Check(texts) ? forward_reference(f, texts) : describe_each(texts, executed, forward_reference, f);
 }
 
 PyObject *oph_describe_annotations(oph_frame *f, PyObject *format, PyObject *texts, PyObject *executed)
 {
     long code = PyLong_AsLong(format);
     if (code == FORWARDREF_FORMAT) return forward_references(f, texts, executed);
-    if (code == STRING_FORMAT) return PyUnicode_Check(texts) ? Py_NewRef(texts) : dict_of_texts(texts, executed);
+    if (code == STRING_FORMAT) return PyUnicode_Check(texts) ? Py_NewRef(texts) : dict_of_texts(texts);
     if (code > STRING_FORMAT) PyErr_SetNone(PyExc_NotImplementedError);
     return NULL;
 }

@@ -1,5 +1,5 @@
 /* Annotations, type parameters and type aliases. `texts` is a tuple of names and the texts of their
-   annotations in turn. */
+   annotations in turn; an annotation that is a string literal has its value there, in a tuple of one. */
 
 /* Up to 3.13 annotations are evaluated at once; then they wait in an `__annotate__` function. */
 #define OPH_EAGER_ANNOTATIONS (!OPH_PYTHON(14))
@@ -13,7 +13,8 @@ OPH_API int oph_store_annotation(oph_frame *f, PyObject *name, PyObject *value);
 /* Adds the index of an annotation to the set of those that have run, which is stolen. */
 #define oph_note_annotation(executed, index) oph_set_add(executed, index, 1)
 /* A probe: the answer of the running `__annotate__` function for a format of `annotationlib` other than
-   values. `executed` may be null. A function that evaluates a single value passes its text as `texts`. */
+   values. `executed`, which may be null, is ignored for strings, as it is in the interpreter.
+   A function that evaluates a single value passes its text as `texts`. */
 OPH_API PyObject *oph_describe_annotations(oph_frame *f, PyObject *format, PyObject *texts, PyObject *executed);
 
 typedef enum {

@@ -138,26 +138,6 @@ static PyObject *prepare_namespace(PyObject *metaclass, PyObject *class_name, Py
     return names;
 }
 
-/* `type` makes three methods static or class methods, but only if they are interpreted functions.
-   `names` is the dict of `owner`, or the namespace of a class to come if that is null. */
-static int wrap_implicit_methods(PyObject *names, PyObject *owner)
-{
-    static const char *const texts[] = {"__new__", "__init_subclass__", "__class_getitem__"};
-    static PyObject *keys[3];
-    for (int i = 0; i < 3; i++) {
-        PyObject *method;
-        int status;
-        if (!oph_intern(&keys[i], texts[i])) return -1;
-        method = PyDict_GetItem(names, keys[i]);
-        if (!method || !oph_is_function(method)) continue;
-        if (!(method = i == 0 ? PyStaticMethod_New(method) : PyClassMethod_New(method))) return -1;
-        status = owner ? PyType_Type.tp_setattro(owner, keys[i], method) : PyDict_SetItem(names, keys[i], method);
-        Py_DECREF(method);
-        if (status < 0) return -1;
-    }
-    return 0;
-}
-
 static int check_class_cell(PyObject *cell, PyObject *name, PyObject *made)
 {
     PyObject *held = PyCell_GET(cell);
@@ -171,24 +151,6 @@ static int check_class_cell(PyObject *cell, PyObject *name, PyObject *made)
     return -1;
 }
 
-/* `args` are the name, the bases and the namespace. A metaclass with a `__new__` of its own must see
-   the methods bare, as it would interpreted ones, so they are wrapped after it. */
-static PyObject *call_metaclass(PyObject *metaclass, PyObject **args, PyObject *keywords, PyObject *cell)
-{
-    PyObject *made;
-    int is_plain = PyType_Check(metaclass) && ((PyTypeObject *)metaclass)->tp_new == PyType_Type.tp_new &&
-                   ((PyTypeObject *)metaclass)->tp_init == PyType_Type.tp_init && PyDict_CheckExact(args[2]);
-    if (is_plain && wrap_implicit_methods(args[2], NULL) < 0) return NULL;
-    made = PyObject_VectorcallDict(metaclass, args, 3, keywords);
-    if (!made || !PyType_Check(made)) return made;
-    if ((PyCell_Check(cell) && check_class_cell(cell, args[0], made) < 0) ||
-        (!is_plain && PyType_HasFeature((PyTypeObject *)made, Py_TPFLAGS_HEAPTYPE) &&
-         wrap_implicit_methods(((PyTypeObject *)made)->tp_dict, made) < 0)) {
-        Py_CLEAR(made);
-    }
-    return made;
-}
-
 PyObject *oph_build_class(PyObject *body, PyObject *written_bases, PyObject *keywords, unsigned taken)
 {
     oph_function *function = (oph_function *)body;
@@ -198,7 +160,8 @@ PyObject *oph_build_class(PyObject *body, PyObject *written_bases, PyObject *key
         (names = prepare_namespace(metaclass, name, bases, keywords)) && (cell = oph_run_in_namespace(function, names)) &&
         (bases == written_bases || PyMapping_SetItemString(names, "__orig_bases__", written_bases) == 0)) {
         PyObject *args[] = {name, bases, names};
-        made = call_metaclass(metaclass, args, keywords, cell);
+        made = PyObject_VectorcallDict(metaclass, args, 3, keywords);
+        if (made && PyType_Check(made) && PyCell_Check(cell) && check_class_cell(cell, name, made) < 0) Py_CLEAR(made);
     }
     oph_release(cell);
     oph_release(names);

@@ -287,7 +287,28 @@ static PyObject *reduce_function(PyObject *self, PyObject *unused)
     return function_qualname(self);
 }
 
+/* `type` makes static or class methods of three names, but only if they are interpreted functions. It
+   calls `__set_name__` soon after, so a compiled function does the same for itself there. */
+static PyObject *wrap_implicit_method(PyObject *self, PyObject *const *args, Py_ssize_t count)
+{
+    PyObject *names, *wrapped;
+    int is_static, status;
+    if (count != 2 || !PyType_Check(args[0]) || !PyUnicode_Check(args[1])) Py_RETURN_NONE;
+    is_static = PyUnicode_CompareWithASCIIString(args[1], "__new__") == 0;
+    if (!is_static && PyUnicode_CompareWithASCIIString(args[1], "__init_subclass__") != 0 &&
+        PyUnicode_CompareWithASCIIString(args[1], "__class_getitem__") != 0) {
+        Py_RETURN_NONE;
+    }
+    names = ((PyTypeObject *)args[0])->tp_dict;
+    if (!names || PyDict_GetItem(names, args[1]) != self) Py_RETURN_NONE;
+    if (!(wrapped = is_static ? PyStaticMethod_New(self) : PyClassMethod_New(self))) return NULL;
+    status = PyType_Type.tp_setattro(args[0], args[1], wrapped);
+    Py_DECREF(wrapped);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 static PyMethodDef function_methods[] = {
+    {"__set_name__", (PyCFunction)(void (*)(void))wrap_implicit_method, METH_FASTCALL, NULL},
     {"__reduce__", reduce_function, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
