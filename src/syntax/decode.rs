@@ -1,7 +1,6 @@
 //! Bytes to text by Python's rule: a BOM, else a coding line, else UTF-8.
 
-use encoding_rs::{DecoderResult, Encoding};
-
+use super::codec::Codec;
 use super::limits;
 use crate::diagnostic::Diagnostic;
 use crate::source::{Source, Span};
@@ -83,75 +82,4 @@ fn coding_line(bytes: &[u8]) -> Option<(&str, usize)> {
         start += line.len();
     }
     None
-}
-
-enum Codec {
-    Utf8,
-    Ascii,
-    Latin1,
-    Other(&'static Encoding),
-}
-
-impl Codec {
-    /// `encoding_rs` uses the web's labels, for which Latin-1 means windows-1252, so Python's
-    /// names are mapped here.
-    fn named(name: &str) -> Option<Codec> {
-        let name = name.to_ascii_lowercase().replace('_', "-");
-        let is_any = |families: &[&str]| {
-            let suffixes = families.iter().filter_map(|family| name.strip_prefix(family));
-            suffixes.into_iter().any(|suffix| suffix.is_empty() || suffix.starts_with('-'))
-        };
-        if is_any(&["utf-8"]) {
-            return Some(Codec::Utf8);
-        }
-        if is_any(&["latin-1", "iso-8859-1", "iso-latin-1"]) {
-            return Some(Codec::Latin1);
-        }
-        let name = name.replace('-', "").replace("windows", "cp");
-        let label = match name.as_str() {
-            "utf8" | "u8" | "utf" | "cp65001" => return Some(Codec::Utf8),
-            "ascii" | "usascii" | "646" => return Some(Codec::Ascii),
-            "latin1" | "latin" | "l1" | "iso88591" | "8859" | "cp819" => return Some(Codec::Latin1),
-            "latin2" | "latin3" | "latin4" | "latin6" | "cp866" | "gbk" | "gb2312" | "gb18030" | "big5" => {
-                &name
-            }
-            "iso88592" | "iso88593" | "iso88594" | "iso88595" | "iso88596" | "iso88597" | "iso88598" => &name,
-            "iso885910" | "iso885913" | "iso885914" | "iso885915" => &name,
-            "cp1250" | "cp1251" | "cp1252" | "cp1253" | "cp1254" | "cp1255" | "cp1256" | "cp1257" => &name,
-            "cp1258" => &name,
-            "iso885916" => "iso-8859-16",
-            "latin9" => "iso-8859-15",
-            "cp874" => "windows-874",
-            "koi8r" => "koi8-r",
-            "macroman" => "macintosh",
-            "cp936" => "gbk",
-            "cp932" | "shiftjis" | "sjis" => "shift_jis",
-            "eucjp" => "euc-jp",
-            "cp949" | "euckr" => "euc-kr",
-            _ => return None,
-        };
-        Encoding::for_label(label.as_bytes()).map(Codec::Other)
-    }
-
-    /// On failure, gives the text before the first bad byte, and the bytes from there on.
-    fn decode(self, bytes: &[u8]) -> Result<String, (String, &[u8])> {
-        let encoding = match self {
-            Codec::Latin1 => return Ok(encoding_rs::mem::decode_latin1(bytes).into_owned()),
-            Codec::Ascii if !bytes.is_ascii() => {
-                let (good, rest) = bytes.split_at(Encoding::ascii_valid_up_to(bytes));
-                return Err((String::from_utf8_lossy(good).into_owned(), rest));
-            }
-            Codec::Ascii | Codec::Utf8 => encoding_rs::UTF_8,
-            Codec::Other(encoding) => encoding,
-        };
-        let mut decoder = encoding.new_decoder_without_bom_handling();
-        let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
-        let mut text = String::with_capacity(room.expect("the file's size is limited"));
-        match decoder.decode_to_string_without_replacement(bytes, &mut text, true) {
-            (DecoderResult::Malformed(bad, after), read) => {
-                Err((text, &bytes[read - usize::from(bad + after)..]))
-            }
-            _ => Ok(text),
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! From bytes to a validated syntax tree.
 
 mod builder;
+mod codec;
 mod decode;
 mod definitions;
 mod displays;
