@@ -77,7 +77,7 @@ fn compile(
         Err((source, error)) => return Outcome { source, diagnostics: vec![error], text: None },
     };
     let result = syntax::parse(&source).and_then(|tree| {
-        let mut module = lower::lower_module(&tree, &source)?;
+        let mut module = lower::lower_module(&tree, &source, options.trace == Trace::Lines)?;
         for &pass in PASSES {
             run_pass(pass, &mut module, options);
             if last_pass == Some(pass) {

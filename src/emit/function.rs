@@ -101,6 +101,7 @@ pub fn emit_function(context: &Context, id: FuncId) -> String {
         text => names.statics.rows(),
         members => names.statics.members,
         sites => function.tracing.map(|tracing| tracing.sites),
+        holds_annotations => function.name == "__annotate__",
         body,
     };
     render("function.c.j2", values)

@@ -30,7 +30,10 @@ impl Lowerer<'_> {
         let span = self.tree[target].span;
         self.at(span);
         match self.kind(target) {
-            ExprKind::Name(name) => self.store_name(name, value),
+            ExprKind::Name(name) => {
+                self.mark_line(span);
+                self.store_name(name, value);
+            }
             ExprKind::Attribute { value: owner, name } => {
                 let owner = self.expression(*owner);
                 let site = self.attribute_site(SiteKind::Store, owner, name);

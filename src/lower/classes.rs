@@ -27,13 +27,14 @@ impl Lowerer<'_> {
         let [class_cell, namespace_cell] = [scope::CLASS_CELL, scope::NAMESPACE_CELL].map(|name| {
             self.scopes.class_cell(self.scope, name).map_or(Operand::Null, |cell| self.slot(cell))
         });
-        let body = self.take_docstring(&class.body);
         self.code.push(Op::Statement(self.code.line));
+        let body = self.take_docstring(&class.body);
         let type_params =
             if class.type_params.is_empty() { Operand::Null } else { self.load_name(scope::TYPE_PARAMS) };
         let has_annotations = self.wants_annotations_dict();
         self.code.run(&language::BEGIN_CLASS, &[type_params, namespace_cell, has_annotations]);
         self.begin_annotations();
+        self.mark_docstring(&class.body);
         self.statements(body);
         self.define_annotate("__annotate_func__");
 

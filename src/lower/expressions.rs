@@ -16,6 +16,7 @@ impl<'a> Lowerer<'a> {
     /// The result may be a local, which stays right until the next statement or target binds a name.
     pub(super) fn expression(&mut self, id: ExprId) -> Operand {
         if let Some(constant) = self.fold(id) {
+            self.mark_line(self.tree[id].span);
             return self.code.constant(constant);
         }
         let span = self.tree[id].span;

@@ -119,6 +119,7 @@ impl Lowerer<'_> {
             value = self.code.call(&core::CALL, &[decorator, Operand::Null, value]);
         }
         self.at(span);
+        self.mark_line(span);
         self.store_name(name, value);
     }
 

@@ -40,9 +40,14 @@ const MAX_OPERANDS: usize = 24;
 const CO_NESTED: u32 = 0x10;
 const CO_FUTURE_ANNOTATIONS: u32 = 0x100_0000;
 
-pub fn lower_module(tree: &tree::Module, source: &Source) -> Result<ir::Module, Diagnostic> {
+/// With `marks_lines`, [`Op::SetLine`] marks the lines that a tracer sees but that need no op.
+pub fn lower_module(
+    tree: &tree::Module,
+    source: &Source,
+    marks_lines: bool,
+) -> Result<ir::Module, Diagnostic> {
     let scopes = scope::analyze(tree)?;
-    let mut output = Output::default();
+    let mut output = Output { marks_lines, ..Output::default() };
     let code = Builder::new("<module>", "<module>", FunctionKind::Module, Span::default(), 1);
     let mut lowerer = Lowerer::new(tree, source, &scopes, &mut output, Scopes::MODULE, code);
     let body = lowerer.take_docstring(&tree.body);
@@ -50,6 +55,7 @@ pub fn lower_module(tree: &tree::Module, source: &Source) -> Result<ir::Module, 
     lowerer.code.run(&language::BEGIN_MODULE, &[has_annotations]);
     lowerer.begin_annotations();
     lowerer.define_annotate("__annotate__");
+    lowerer.mark_docstring(&tree.body);
     lowerer.statements(body);
     lowerer.finish();
     Ok(output.module)
@@ -60,6 +66,7 @@ pub fn lower_module(tree: &tree::Module, source: &Source) -> Result<ir::Module, 
 struct Output {
     module: ir::Module,
     folded: FxHashMap<ExprId, Option<Constant>>,
+    marks_lines: bool,
 }
 
 struct Lowerer<'a> {
@@ -148,6 +155,13 @@ impl<'a> Lowerer<'a> {
         self.code.push(Op::Statement(self.code.line));
     }
 
+    /// Notes that the interpreter has an instruction here, such as one that loads a constant.
+    fn mark_line(&mut self, span: Span) {
+        if self.output.marks_lines {
+            self.code.push(Op::SetLine(self.line(span)));
+        }
+    }
+
     fn none(&mut self) -> Operand {
         self.code.constant(Constant::None)
     }
@@ -205,6 +219,14 @@ impl<'a> Lowerer<'a> {
         self.code.start(before);
         older(self);
         self.code.fall_into(done);
+    }
+
+    /// The interpreter stores the docstring of a module or class, which makes it a line that runs.
+    fn mark_docstring(&mut self, body: &[Stmt]) {
+        if self.output.marks_lines && self.code.function.docstring.is_some() {
+            self.code.push(Op::Statement(self.line(body[0].span)));
+            self.code.line = 0;
+        }
     }
 
     /// Records the docstring that `body` starts with, and returns the other statements.

@@ -29,6 +29,7 @@ impl Lowerer<'_> {
             }
             StmtKind::Return(value) => {
                 let value = self.expression_or_none(*value);
+                self.mark_line(span);
                 self.jump(Jump::Return, value);
             }
             StmtKind::Break => self.jump(Jump::Break, Operand::Null),

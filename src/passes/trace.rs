@@ -11,6 +11,7 @@ use crate::primitives::{Level, Meaning, language};
 
 pub fn place_events(function: &mut Function, level: Level) {
     drop_dead_blocks(&mut function.body);
+    function.body.blocks.values_mut().for_each(|block| start_at_first_op(&mut block.ops));
     let mut tracer = Tracer { body: &mut function.body, sites: 0, followers: SecondaryMap::new() };
     let mut known = lines_at_start(tracer.body);
     if level == Level::Lines {
@@ -49,7 +50,7 @@ impl Position {
             Op::Statement(line) => Some(*line),
             _ if self == Position::Prologue => None,
             Op::Call(call) if call.primitive.meaning == Meaning::Poll => None,
-            Op::Call(Call { line, .. }) | Op::CheckLocal { line, .. } => Some(*line),
+            Op::Call(Call { line, .. }) | Op::CheckLocal { line, .. } | Op::SetLine(line) => Some(*line),
             _ => None,
         }
         .filter(|&line| line != 0)
@@ -84,6 +85,17 @@ fn drop_dead_blocks(body: &mut Body) {
         }
     }
     body.order.retain(|&id| reached.contains(id));
+}
+
+/// A statement such as `x = (` starts running on the line of its first operand.
+fn start_at_first_op(ops: &mut [Op]) {
+    let mut next_line = None;
+    for op in ops.iter_mut().rev() {
+        match op {
+            Op::Statement(line) => *line = next_line.take().unwrap_or(0).max(*line),
+            _ => next_line = Position::Unknown.line_of(op).or(next_line),
+        }
+    }
 }
 
 /// Lowering lays a block out after all that lead to it, but for the back edges of loops, which report for themselves.
@@ -300,8 +312,11 @@ impl Tracer<'_> {
             for op in std::mem::take(&mut self.body.blocks[id].ops) {
                 let event = self.move_to(position.line_of(&op), &mut position, level);
                 // The comment with the line's text reads best above its event.
-                let in_order =
-                    if matches!(op, Op::Statement(_)) { [Some(op), event] } else { [event, Some(op)] };
+                let in_order = match op {
+                    Op::Statement(_) => [Some(op), event],
+                    Op::SetLine(_) => [event, None],
+                    _ => [event, Some(op)],
+                };
                 ops.extend(in_order.into_iter().flatten());
             }
             ops.extend(self.move_to(line_of_control(&self.body.blocks[id].control), &mut position, level));

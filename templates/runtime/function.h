@@ -45,7 +45,8 @@ struct oph_spec {
     int code_flags;
     /* A bit for each resume point below 31 at which an exception would meet no handler. */
     int unguarded;
-    /* The level of tracing that it was compiled with, and how many sites its events have. */
+    /* The level of tracing that it was compiled with, and how many sites its events have.
+       Before 3.14 the interpreter has no `__annotate__` functions, so ours have level 0 there. */
     int trace, site_count;
 
     /* Set when the module is executed. */

@@ -333,11 +333,12 @@ static PySendResult throw_into_generator(oph_generator *generator, PyObject *con
     return set_thrown_error(args, count) < 0 ? PYGEN_ERROR : throw_into_body(generator, result);
 }
 
-/* Whether nothing would notice GeneratorExit, so that the body need not run. Python 3.11 always runs it. */
+/* Whether nothing would notice GeneratorExit, so that the body need not run. */
 static int closes_quietly(oph_generator *generator)
 {
     int point = generator->frame.resume;
-    if (generator->status >= OPH_RUNNING || generator->delegate || (!OPH_PYTHON(12) && is_traced(generator, OPH_CALLS))) return 0;
+    if (generator->status >= OPH_RUNNING || generator->delegate) return 0;
+    if (is_traced(generator, OPH_CALLS)) return point == 0 && OPH_PYTHON(12);
     return point == 0 || (point < 31 && generator->spec->unguarded >> point & 1);
 }
 

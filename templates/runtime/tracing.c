@@ -10,7 +10,7 @@ static int announce(oph_frame *f, oph_instruction *at, tool_message message)
     oph_spec *spec = f->function->spec;
     oph_instruction *before = oph_frame_instruction(&f->py);
     PyObject *padded = f->function->code;
-    int status, tools = f->ts->tracing ? 0 : tools_wanting(f, &message, suspension_site(spec, spec->line_count, 0));
+    int status, tools = f->ts->tracing || !spec->trace ? 0 : tools_wanting(f, &message, suspension_site(spec, spec->line_count, 0));
     if (tools <= 0) return tools;
     oph_frame_instruction(&f->py) = at;
     /* line_profiler tells functions apart by giving each a longer copy of its code. */
