@@ -19,6 +19,12 @@ impl Lowerer<'_> {
             StmtKind::Function(_) | StmtKind::Class(_) => {}
             StmtKind::AnnAssign { value: None, simple: true, .. }
                 if self.scope().kind == ScopeKind::Function => {}
+            // From 3.14 this runs nothing, so a tracer must see only the ops that it has before.
+            StmtKind::AnnAssign { value: None, .. }
+                if self.output.marks_lines && self.scope().kind == ScopeKind::Class =>
+            {
+                self.at(span)
+            }
             _ => self.begin(span),
         }
         match &statement.kind {

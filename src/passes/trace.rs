@@ -250,8 +250,27 @@ impl Tracer<'_> {
             }
             retargeted.push((id, control));
         }
+        retargeted.extend(order.iter().flat_map(|&id| self.async_for_branches(id)).flatten());
         retargeted.into_iter().for_each(|(id, control)| self.body.blocks[id].control = control);
         self.lay_out_new_blocks();
+    }
+
+    /// `async for` branches by catching `StopAsyncIteration` around a suspension.
+    fn async_for_branches(&mut self, id: BlockId) -> Option<[(BlockId, Control); 2]> {
+        let Block { control: Control::Yield(wait), handler: Some(handler), .. } = &self.body.blocks[id]
+        else {
+            return None;
+        };
+        let (wait, handler) = (wait.clone(), *handler);
+        let Block { ops, control: Control::Goto(exhausted), .. } = &self.body.blocks[handler] else {
+            return None;
+        };
+        if !matches!(&ops[..], [Op::Call(call)] if call.primitive.name == language::END_ASYNC_FOR.name) {
+            return None;
+        }
+        let exhausted = self.branch_edge(&events::BRANCH_RIGHT, wait.line, handler, *exhausted, *exhausted);
+        let resume = self.branch_edge(&events::BRANCH_LEFT, wait.line, id, wait.resume, wait.resume);
+        Some([(id, Control::Yield(Yield { resume, ..wait })), (handler, Control::Goto(exhausted))])
     }
 
     /// A handler that only keeps an iterator alive is none that the interpreter has.

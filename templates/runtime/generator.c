@@ -251,7 +251,7 @@ static int set_thrown_error(PyObject *const *args, Py_ssize_t count)
 
 static PyObject *close_generator(PyObject *self, PyObject *unused);
 
-/* Closes what a suspended generator is waiting for, and lets go of it. */
+/* Closes what a suspended generator is waiting for. */
 static int close_delegate(oph_generator *generator)
 {
     static PyObject *close_name;
@@ -267,7 +267,6 @@ static int close_delegate(oph_generator *generator)
     }
     Py_XDECREF(method);
     Py_XDECREF(result);
-    Py_CLEAR(generator->delegate);
     generator->status = OPH_SUSPENDED;
     return result ? 0 : -1;
 }
@@ -350,7 +349,6 @@ static PyObject *close_generator(PyObject *self, PyObject *unused)
     if (closes_quietly(generator)) retire_generator(generator);
     if (generator->status == OPH_CLOSED) Py_RETURN_NONE;
     if (generator->status == OPH_RUNNING || !generator->delegate || close_delegate(generator) == 0) {
-        if (closes_quietly(generator)) return close_generator(self, NULL);
         PyErr_SetNone(PyExc_GeneratorExit);
     }
     switch (throw_into_body(generator, &result)) {

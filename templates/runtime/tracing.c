@@ -147,6 +147,13 @@ static OPH_COLD void trace_throw_in(oph_generator *generator)
 {
     oph_frame *f = &generator->frame;
     oph_trace_throw(f);
+    if (OPH_PYTHON(13) && generator->delegate && is_traced(generator, OPH_LINES)) {
+        /* The interpreter cleans up after a delegate in an instruction that counts as a new line. */
+        PyObject *error = oph_take_error();
+        int line = current_line(f);
+        if (announce_line(f, suspension_site(generator->spec, line, 1), line, 0) < 0) Py_DECREF(error);
+        else oph_restore_error(error);
+    }
     if (f->resume) return;
     if (is_traced(generator, OPH_LINES)) oph_trace_raise(f);
     oph_trace_unwind(f);
