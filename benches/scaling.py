@@ -1,6 +1,6 @@
 """Checks that ten times the input costs at most 15 times the time, memory and C text.
 
-    python benches/scaling.py [--ophid target/release/ophid] [SHAPE...]
+python benches/scaling.py [--ophid target/release/ophid] [SHAPE...]
 """
 
 import argparse
@@ -33,7 +33,9 @@ SHAPES = {
     "typed-loop": repeat(TYPED_LOOP, "        x = x * 0.5 + (i + #)\n", "    return x\n"),
     "typed-locals": repeat(TYPED_LOOP, "        v# = i + #\n        x += v#\n", "    return x\n"),
     "loops": repeat("def f(n: int, t: int):\n", "    for i in range(n):\n        t += i * #\n"),
-    "try-blocks": repeat(FUNCTION, "    try:\n        x(#)\n    except OSError as e:\n        x(e)\n"),
+    "try-blocks": repeat(
+        FUNCTION, "    try:\n        x(#)\n    except OSError as e:\n        x(e)\n"
+    ),
     "finally-blocks": repeat(FUNCTION, "    try:\n        x(#)\n    finally:\n        x()\n"),
     "with-blocks": repeat(FUNCTION, "    with x(#) as y:\n        y()\n"),
     "comprehensions": repeat(FUNCTION, "    x([y + # for y in x])\n"),

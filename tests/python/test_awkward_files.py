@@ -70,7 +70,8 @@ def c_texts():
 
 def elifs(count):
     clauses = "".join(f"    elif x == {n}:\n        return {n * n}\n" for n in range(1, count))
-    return f"def f(x):\n    if not x:\n        return 0\n{clauses}result = f(1), f({count - 1}), f(-1)\n"
+    function = f"def f(x):\n    if not x:\n        return 0\n{clauses}"
+    return f"{function}result = f(1), f({count - 1}), f(-1)\n"
 
 
 def table(count):
@@ -84,7 +85,9 @@ FILES = {
     "crlf": PLAIN.replace("\n", "\r\n"),
     "lone_cr": PLAIN.replace("\n", "\r"),
     "tabs": PLAIN.replace("    ", "\t"),
-    "tabs_in_one_function": PLAIN.replace("    import", "\timport").replace("    return s", "\treturn s"),
+    "tabs_in_one_function": PLAIN.replace("    import", "\timport").replace(
+        "    return s", "\treturn s"
+    ),
     "form_feeds": PLAIN.replace("\n\n\n", "\n\f\n\n\f"),
     "no_final_newline": PLAIN.rstrip(),
     "comment_at_the_end": PLAIN + "   # the end",
@@ -106,7 +109,7 @@ FILES = {
     "table": table(20_000),
     "long_list": f"result = {list(range(-10_000, 10_000))}\n",
     "elifs": elifs(800),
-    "long_sum": f"def f(a, b: int):\n    return {' + '.join(['a', 'b'] * 400)}\nresult = f(0.5, 2)\n",
+    "long_sum": f"def f(a, b: int): return {'+'.join('ab' * 400)}\nresult = f(0.5, 2)\n",
     "deep_brackets": f"x = 1\nresult = {'[' * 199}x{']' * 199}\n",
 }
 

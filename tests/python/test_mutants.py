@@ -15,7 +15,7 @@ from pathlib import Path
 LIBRARY = Path(sysconfig.get_path("stdlib"))
 MODULES = "ast asyncio/tasks contextlib dataclasses enum functools statistics traceback typing"
 INSERTIONS = [
-    *"( ) [ ] { } , : ; . = == := * ** - @ -> ! \" ' \\ # | / f\" _ x 1 None".split(),
+    *'( ) [ ] { } , : ; . = == := * ** - @ -> ! " \' \\ # | / f" _ x 1 None'.split(),
     *"if else for in not lambda yield await async return break as from import".split(),
     *"def class del global nonlocal case match type".split(),
     *["\n", " ", "\t", "\n    "],

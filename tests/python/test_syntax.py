@@ -29,7 +29,9 @@ def library_expressions(module):
         if isinstance(statement, ast.Assign | ast.Return) and (value := statement.value):
             if not any(isinstance(node, NOT_IN_ANNOTATIONS) for node in ast.walk(value)):
                 *whole, last = lines[value.lineno - 1 : value.end_lineno]
-                yield b"\n".join([*whole, last[: value.end_col_offset]])[value.col_offset :].decode()
+                yield b"\n".join([*whole, last[: value.end_col_offset]])[
+                    value.col_offset :
+                ].decode()
 
 
 def test_the_standard_library_is_accepted(project):
