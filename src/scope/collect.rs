@@ -189,8 +189,9 @@ impl<'a> Collector<'a> {
             format!("is used before its {keyword} declaration")
         } else if symbol.is_annotated {
             format!("is annotated, so it cannot be declared {keyword}")
-        } else if symbol.declaration.is_some() && !symbol.is_declared(declaration) {
-            "is declared both global and nonlocal".to_owned()
+        } else if let Some((_, first)) = symbol.declaration.filter(|_| !symbol.is_declared(declaration)) {
+            let message = format!("`{}` is declared both global and nonlocal", name.text);
+            return Err(Diagnostic::error(first, message).context(name.span, "declared again here"));
         } else if symbol.is_assigned {
             format!("is assigned before its {keyword} declaration")
         } else {
