@@ -77,9 +77,13 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             resumes,
             code => self.code.as_str(),
         };
-        let (line, file) = (self.names.function.first_line, self.names.context.directive_path.as_deref());
-        let directive = file.map(|file| render("ops/line_directive.c.j2", context! { line, file }));
-        directive.unwrap_or_default() + &render(template, values)
+        let text = render(template, values);
+        let Some(file) = self.names.context.directive_path.as_deref() else { return text };
+        // The ops have their directives. The rows around them belong to the function's first line.
+        let line = self.names.function.first_line;
+        let directive = render("ops/line_directive.c.j2", context! { line, file });
+        let (head, tail) = text.split_once(self.code.as_str()).unwrap_or((&text, ""));
+        [before_each_row(&directive, head), self.code, before_each_row(&directive, tail)].concat()
     }
 
     /// Rows of registers of one C type.
@@ -106,7 +110,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             return self.code += &text;
         }
         let directive = render("ops/line_directive.c.j2", context! { line => self.line, file => "" });
-        text.split_inclusive('\n').for_each(|row| self.code.extend([directive.as_str(), row]));
+        self.code += &before_each_row(&directive, &text);
     }
 
     fn label(&mut self, block: BlockId) -> Value {
@@ -186,6 +190,10 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let reg = self.operand(reg.into());
         self.op(template, context! { is_object, place, reg });
     }
+}
+
+fn before_each_row(directive: &str, text: &str) -> String {
+    text.split_inclusive('\n').flat_map(|row| [directive, row]).collect()
 }
 
 impl OpVisitor for BodyEmitter<'_, '_> {

@@ -139,7 +139,10 @@ static int call_tools(oph_frame *f, const tool_message *message, int tools)
     PyFrameObject *frame = oph_frame_object(f);
     PyObject *argument = frame ? hook_argument(message) : NULL;
     int what = hook_event(message->event), outer_event = ts->tracing_what, status = 0;
+    int named_count = f->function->spec->named_count;
+    char was_bound[named_count + 1];
     if (oph_error_is_set(ts)) return -1;
+    for (int i = 0; i < named_count; i++) was_bound[i] = OPH_LOCAL(i) != NULL;
     ts->tracing_what = what;
     PyThreadState_EnterTracing(ts);
     /* Hooks written in C read this field. */
@@ -147,6 +150,10 @@ static int call_tools(oph_frame *f, const tool_message *message, int tools)
     if (ts->c_tracefunc) status = ts->c_tracefunc(ts->c_traceobj, frame, what, argument);
     if (!status && tools & PROFILE_HOOK && ts->c_profilefunc) status = ts->c_profilefunc(ts->c_profileobj, frame, what, argument);
     frame->f_lineno = 0;
+    /* The body may count on a local that a debugger has deleted. Later versions put None there too. */
+    for (int i = 0; i < named_count; i++) {
+        if (was_bound[i] && !OPH_LOCAL(i)) OPH_BIND(i, Py_NewRef(Py_None));
+    }
     PyThreadState_LeaveTracing(ts);
     ts->tracing_what = outer_event;
     Py_XDECREF(argument);

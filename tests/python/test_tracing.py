@@ -1,0 +1,66 @@
+"""The options of tracing. fixtures/run/tracing compares the events themselves with the interpreter's."""
+
+import shutil
+import sys
+
+import pytest
+
+SOURCE = """\
+def double(x):
+    y = x + x
+    return y
+"""
+
+WATCH = """\
+import sys, doubling
+assert doubling.__spec__.origin.endswith(".so")
+events = []
+def hook(frame, event, value):
+    events.append(event)
+    return hook
+sys.settrace(hook)
+doubling.double(2)
+sys.settrace(None)
+print(*events)
+"""
+
+
+@pytest.mark.parametrize(
+    ("trace", "macro", "events"),
+    [
+        ("off", "-DOPHID_TRACE=2", ""),
+        ("calls", "", "call return"),
+        ("calls", "-DOPHID_TRACE=2", "call return"),
+        ("lines", "", "call line line return"),
+        ("lines", "-DOPHID_TRACE=1", "call return"),
+        ("lines", "-DOPHID_TRACE=0", ""),
+    ],
+)
+def test_the_lower_of_option_and_macro_decides(project, trace, macro, events):
+    project.write("doubling.py", SOURCE)
+    project.ophid("emit", "doubling.py", "--trace", trace, "-o", "c")
+    assert ("TRACE" in (project / "c/doubling.c").read_text()) == (trace != "off")
+    flags = {"CFLAGS": f"-O0 -Wall -Wextra -Werror {macro}"}
+    project.ophid("build", "--inplace", "doubling.py", "--trace", trace, env=flags)
+    assert project.run(sys.executable, "-c", WATCH).stdout.strip() == events
+
+
+def test_a_debugger_reads_assigns_and_deletes_locals(project):
+    project.write("paused.py", "def f(x, y):\n    breakpoint()\n    x += 1\n    return x, y\n")
+    project.ophid("build", "--inplace", "paused.py", "--trace", "lines")
+    commands = "p x * 111\n!x = 40\n!del y\nnext\ncontinue\n"
+    shown = project.evaluate("paused", "m.f(2, 3)", input=commands)
+    assert "222" in shown
+    assert "(41, " in shown
+
+
+@pytest.mark.skipif(not shutil.which("objdump"), reason="needs objdump")
+def test_line_directives_put_python_lines_in_the_debug_information(project):
+    project.write("shop/__init__.py", "")
+    project.write("shop/doubling.py", "\n" * 40 + SOURCE)
+    arguments = ("build", "--inplace", "shop/doubling.py", "--line-directives")
+    project.ophid(*arguments, env={"CFLAGS": "-O0 -gdwarf-4"})
+    [extension] = (project / "shop").glob("*.so")
+    listing = project.run("objdump", "-dl", "--disassemble=py_double", extension).stdout
+    places = [row.partition("shop/doubling.py:")[2] for row in listing.splitlines()]
+    assert {int(place.split()[0]) for place in places if place} == {41, 42, 43}
