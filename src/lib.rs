@@ -10,6 +10,7 @@ mod passes;
 mod primitives;
 mod scope;
 mod source;
+mod specialize;
 mod syntax;
 mod translate;
 

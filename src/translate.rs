@@ -6,7 +6,7 @@ use crate::ir::verify::{Stage, verify};
 use crate::primitives::Level;
 use crate::source::Source;
 use crate::syntax::tree;
-use crate::{emit, ir, lower, passes, syntax};
+use crate::{emit, ir, lower, passes, specialize, syntax};
 
 pub use crate::emit::runtime_files;
 
@@ -54,7 +54,7 @@ pub struct Outcome {
 
 /// The stages that produce IR, in order.
 pub const PASSES: &[&str] =
-    &["lower", "trace", "error-edges", "unbound-locals", "refcount", "lines", "spill"];
+    &["lower", "trace", "error-edges", "unbound-locals", "specialize", "refcount", "lines", "spill"];
 
 pub fn translate(unit: &Unit, options: &Options) -> Outcome {
     compile(unit, options, None, |module, tree, source| {
@@ -79,6 +79,9 @@ fn compile(
     let result = syntax::parse(&source).and_then(|tree| {
         let mut module = lower::lower_module(&tree, &source, options.trace == Trace::Lines)?;
         for &pass in PASSES {
+            if pass == "specialize" && options.specialize {
+                specialize::specialize_module(&mut module, &tree);
+            }
             run_pass(pass, &mut module, options);
             if last_pass == Some(pass) {
                 break;
@@ -115,16 +118,22 @@ fn run_pass(pass: &str, module: &mut ir::Module, options: &Options) {
                 passes::simplify::simplify(&mut function.body);
                 stage = Stage::ErrorEdges;
             }
+            "specialize" => stage = Stage::ErrorEdges,
             "refcount" => {
                 passes::refcount::count_references(&mut function.body);
                 passes::simplify::simplify(&mut function.body);
             }
-            "lines" => passes::lines::place_lines(&mut function.body),
+            "lines" => {
+                passes::lines::place_lines(&mut function.body);
+                function.fast.iter_mut().for_each(|fast| passes::lines::place_lines(&mut fast.body));
+            }
             "spill" => passes::spill::spill_across_yields(&mut function.body, &mut function.spills),
             _ => unreachable!("{pass} is not a pass"),
         }
         if cfg!(debug_assertions)
-            && let Err(fault) = verify(&function.body, stage)
+            && let Err(fault) = verify(&function.body, stage).and_then(|()| {
+                function.fast.as_ref().map_or(Ok(()), |fast| verify(&fast.body, Stage::ErrorEdges))
+            })
         {
             panic!("the IR of `{}` is broken after {pass}: {fault}", function.qualname);
         }

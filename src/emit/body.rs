@@ -24,6 +24,7 @@ pub struct BodyEmitter<'a, 'b> {
     read: EntitySet<Reg>,
     /// The room that the argument array needs, if anything uses it.
     argv: Option<usize>,
+    is_fast: bool,
     /// The line of the source that `--line-directives` gives to the next op.
     line: u32,
 }
@@ -34,6 +35,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let numbering = Numbering::of(body);
         let line = names.function.first_line;
         BodyEmitter {
+            is_fast: !std::ptr::eq(body, &names.function.body),
             names,
             body,
             line,
@@ -46,8 +48,9 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         }
     }
 
-    pub fn emit(mut self, template: &str) -> String {
-        let body = self.body;
+    pub fn emit(mut self) -> String {
+        let (body, function) = (self.body, self.names.function);
+        let template = if self.is_fast { "fast_body.c.j2" } else { "body.c.j2" };
         let resumes: Vec<Value> = body.resumes.iter().map(|&block| self.label(block)).collect();
         let mut texts: SecondaryMap<BlockId, String> = SecondaryMap::new();
         for (index, &id) in body.order.iter().enumerate() {
@@ -74,6 +77,11 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             regs => self.declarations(assigned()),
             unread => assigned().filter(|&reg| !self.read.contains(reg)).map(|reg| self.reg(reg)).collect::<Vec<_>>(),
             argv => self.argv,
+            suspends => function.kind.can_suspend(),
+            parameters => if function.kind.can_suspend() { 0 } else { function.signature.count() },
+            frame_words => function.locals.len() as u32 + function.spills.objects + function.spills.words + 1,
+            saved_words => function.fast.as_ref().map(|fast| fast.saved_words.max(1)),
+            first_resume => FIRST_FAST_RESUME,
             resumes,
             code => self.code.as_str(),
         };
@@ -96,6 +104,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             Type::Float => "float",
             Type::Word => "word",
             Type::Pointer => "pointer",
+            Type::Text => "text",
         };
         let mut regs: Vec<Reg> = regs.collect();
         regs.sort_by_key(|&reg| (kind(reg), self.numbering.regs[reg]));
@@ -148,6 +157,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let values = context! {
             name => primitive.name,
             frame => primitive.takes_frame,
+            is_fast => self.is_fast,
             args,
             rest => self.operands(rest),
             dest => call.dest.map(|reg| self.reg(reg)),
@@ -158,6 +168,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
                 Fails::Never => "never",
                 Fails::Null => "null",
                 Fails::Negative => "negative",
+                Fails::False => "false",
                 Fails::Always => "always",
             },
         };
@@ -244,13 +255,13 @@ impl OpVisitor for BodyEmitter<'_, '_> {
         self.op("ops/arithmetic.c.j2", values);
     }
 
-    fn visit_inc_ref(&mut self, value: Operand, _nullable: bool) {
-        let values = context! { value => self.operand(value) };
+    fn visit_inc_ref(&mut self, value: Operand, nullable: bool) {
+        let values = context! { value => self.operand(value), nullable, is_fast => self.is_fast };
         self.op("ops/inc_ref.c.j2", values);
     }
 
-    fn visit_dec_ref(&mut self, value: Operand, _nullable: bool) {
-        let values = context! { value => self.operand(value) };
+    fn visit_dec_ref(&mut self, value: Operand, nullable: bool) {
+        let values = context! { value => self.operand(value), nullable, is_fast => self.is_fast };
         self.op("ops/dec_ref.c.j2", values);
     }
 
@@ -293,7 +304,7 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     }
 
     fn visit_return(&mut self, value: Operand) {
-        let values = context! { value => self.operand(value) };
+        let values = context! { value => self.operand(value), is_word => self.is_fast && self.names.function.kind.can_suspend() };
         self.op("ops/return.c.j2", values);
     }
 
@@ -302,8 +313,12 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     }
 
     fn visit_suspend(&mut self, kind: YieldKind, value: Operand, point: u32) {
-        let values =
-            context! { delegates => kind == YieldKind::Delegate, value => self.operand(value), point };
+        let state = match kind {
+            YieldKind::Value => "YIELDED",
+            YieldKind::Delegate => "DELEGATED",
+            YieldKind::Loop => "LOOPING",
+        };
+        let values = context! { state, value => self.operand(value), point, is_word => self.is_fast };
         self.op("ops/suspend.c.j2", values);
     }
 

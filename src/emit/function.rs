@@ -9,7 +9,7 @@ use super::Context;
 use super::body::BodyEmitter;
 use super::statics::Statics;
 use super::templates::render;
-use super::text::{Identifiers, comment};
+use super::text::{Identifiers, comment, string_literal};
 use crate::ir::*;
 
 /// The names of what a function's bodies share.
@@ -19,7 +19,9 @@ pub struct Names<'a> {
     pub function: &'a Function,
     pub locals: Vec<String>,
     statics: Statics,
+    /// The functions whose specs and whose native entries the code names.
     mentioned: IndexSet<FuncId>,
+    called: IndexSet<FuncId>,
     spelled: FxHashMap<Operand, Value>,
 }
 
@@ -52,6 +54,20 @@ impl Names<'_> {
                 self.mentioned.insert(id);
                 ("function", self.context.symbols[id].clone())
             }
+            Operand::Native(id) if self.context.module.functions[id].fast.is_some() => {
+                self.called.insert(id);
+                ("native", self.context.symbols[id].clone())
+            }
+            Operand::Native(id) => {
+                ("boxing", self.context.module.functions[id].signature.count().to_string())
+            }
+            Operand::Argument(index) => ("argument", index.to_string()),
+            Operand::Text(index) => (
+                "plain",
+                string_literal(
+                    self.function.fast.as_ref().map_or("", |fast| &fast.texts[index as usize]).as_bytes(),
+                ),
+            ),
             Operand::Null => ("null", String::new()),
             Operand::Int(i64::MIN) => ("least", String::new()),
             Operand::Int(value) => {
@@ -78,9 +94,11 @@ pub fn emit_function(context: &Context, id: FuncId) -> String {
         locals: function.locals.values().map(|local| identifiers.fresh("v_", &local.name, 40)).collect(),
         statics: Statics::new(function),
         mentioned: table.children.iter().copied().collect(),
+        called: IndexSet::new(),
         spelled: FxHashMap::default(),
     };
-    let body = BodyEmitter::new(&mut names, &function.body).emit("body.c.j2");
+    let body = BodyEmitter::new(&mut names, &function.body).emit();
+    let fast = function.fast.as_ref().map(|fast| emit_fast(&mut names, fast));
     let (keyword, title) = match function.kind {
         FunctionKind::Module => ("module", context.unit.name),
         FunctionKind::Class => ("class", function.qualname.as_str()),
@@ -102,9 +120,26 @@ pub fn emit_function(context: &Context, id: FuncId) -> String {
         members => names.statics.members,
         sites => function.tracing.map(|tracing| tracing.sites),
         holds_annotations => function.name == "__annotate__",
+        fast,
         body,
     };
     render("function.c.j2", values)
+}
+
+fn emit_fast(names: &mut Names, fast: &Fast) -> Value {
+    let body = BodyEmitter::new(names, &fast.body).emit();
+    let context = names.context;
+    names.mentioned.extend(&fast.assumed_functions);
+    let prototype = |&id: &FuncId| (&context.symbols[id], context.module.functions[id].signature.count());
+    context! {
+        body,
+        is_native => !names.function.kind.can_suspend(),
+        prototypes => Serde(names.called.iter().map(prototype).collect::<Vec<_>>()),
+        sites => std::mem::take(&mut names.statics.fast_sites),
+        assumptions => fast.assumptions.iter().map(|row| string_literal(format!("{row};").as_bytes())).collect::<Vec<_>>(),
+        functions => fast.assumed_functions.iter().map(|&id| context.symbols[id].clone()).collect::<Vec<_>>(),
+        rebound => fast.rebound,
+    }
 }
 
 fn kind_name(kind: FunctionKind) -> &'static str {

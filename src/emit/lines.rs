@@ -48,7 +48,8 @@ pub fn line_tables(module: &Module) -> SecondaryMap<FuncId, LineTable> {
 }
 
 fn mentioned_lines(function: &Function) -> Vec<u32> {
-    let ops = function.body.order.iter().flat_map(|&block| &function.body.blocks[block].ops);
+    let bodies = [&function.body].into_iter().chain(function.fast.iter().map(|fast| &fast.body));
+    let ops = bodies.flat_map(|body| body.order.iter().flat_map(|&block| &body.blocks[block].ops));
     let mentioned = ops.filter_map(|op| match *op {
         Op::Statement(line) | Op::SetLine(line) => Some(line),
         Op::Call(ref call) => Event::line_of(call),

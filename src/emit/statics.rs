@@ -14,6 +14,8 @@ pub struct Statics {
     constants: SecondaryMap<ConstId, Option<String>>,
     sites: SecondaryMap<SiteId, Option<String>>,
     pub members: Vec<Value>,
+    /// These need no making, and so come after the members.
+    pub fast_sites: Vec<Value>,
     entries: Vec<Vec<u8>>,
 }
 
@@ -61,6 +63,16 @@ impl Statics {
                 SiteKind::Global => ("global", "global_", 'g'),
                 SiteKind::Load => ("attribute", "get_", 'a'),
                 SiteKind::Store => ("attribute", "set_", 'a'),
+                fast => {
+                    let (kind, ways) = match fast {
+                        SiteKind::Field(ways) => ("field", ways),
+                        SiteKind::Method(ways) => ("method", ways),
+                        _ => ("class", 1),
+                    };
+                    let name = self.names.fresh(&format!("{kind}_"), &site.name, 40);
+                    self.fast_sites.push(context! { kind, ways, name => name.as_str() });
+                    return name;
+                }
             };
             let name = self.names.fresh(prefix, &site.name, 40);
             self.members.push(context! { kind, name => name.as_str() });

@@ -14,7 +14,7 @@ macro_rules! templates {
 #[rustfmt::skip]
 const SOURCES: &[(&str, &str)] = &templates![
     "runtime.h.j2", "runtime.c.j2", "tracing.h.j2",
-    "module.c.j2", "function.c.j2", "body.c.j2", "declarations.c.j2", "operand.c.j2",
+    "module.c.j2", "function.c.j2", "body.c.j2", "fast_body.c.j2", "declarations.c.j2", "operand.c.j2",
     "ops/label.c.j2", "ops/statement.c.j2", "ops/set_line.c.j2", "ops/assign.c.j2",
     "ops/store_local.c.j2", "ops/check_local.c.j2", "ops/call.c.j2", "ops/arithmetic.c.j2",
     "ops/inc_ref.c.j2", "ops/dec_ref.c.j2", "ops/spill.c.j2", "ops/restore.c.j2",

@@ -32,6 +32,7 @@ impl Builder {
             constants: IndexSet::default(),
             sites: PrimaryMap::new(),
             body,
+            fast: None,
             spills: Spills::default(),
             tracing: None,
         };

@@ -57,6 +57,8 @@ pub struct Function {
     pub sites: PrimaryMap<SiteId, Site>,
     /// Exact by construction, and complete by itself.
     pub body: Body,
+    /// Set by `specialize`, for a function that gains by it.
+    pub fast: Option<Fast>,
     /// How many slots and raw words the frame needs beyond its locals; see `passes::spill`.
     pub spills: Spills,
     /// Set by `passes::trace`.
@@ -69,6 +71,26 @@ pub struct Tracing {
     /// How many sites its events have numbered.
     pub sites: u32,
 }
+
+/// A fast body, and what it needs beside its ops. It counts its own references, so its registers own
+/// nothing by themselves, and one may be assigned in several places.
+#[derive(Debug, Clone, Default)]
+pub struct Fast {
+    pub body: Body,
+    /// The C strings that [`Operand::Text`] names.
+    pub texts: IndexSet<String, FxBuildHasher>,
+    /// The rows that `runtime/fast/assumptions.c` reads, and the functions that they expect.
+    pub assumptions: IndexSet<String, FxBuildHasher>,
+    pub assumed_functions: Vec<FuncId>,
+    /// The most words that pass between it and the generic body.
+    pub saved_words: usize,
+    pub spills: Spills,
+    /// A bit for each parameter that may hold an object and be rebound.
+    pub rebound: u32,
+}
+
+/// The resume points of a fast body are numbered from above this, and those of the generic body below it.
+pub const FIRST_FAST_RESUME: u32 = 1_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FunctionKind {
@@ -136,6 +158,10 @@ pub enum SiteKind {
     /// A read of an attribute or a method.
     Load,
     Store,
+    /// For fast bodies: a field or a method, with room for so many classes, and a class that is constructed.
+    Field(u32),
+    Method(u32),
+    Class,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -174,10 +200,12 @@ pub enum Type {
     Int,
     UInt,
     Float,
-    /// An object, or a number that has not been boxed yet; see `runtime/word.h`.
+    /// An object, or a number that has not been boxed yet; see `runtime/fast/words.h`.
     Word,
     /// The address of something that the runtime keeps.
     Pointer,
+    /// A C string.
+    Text,
 }
 
 impl Type {
@@ -196,12 +224,50 @@ impl Function {
         &self.constants[id.as_u32() as usize]
     }
 
+    /// The calls of the generic body, as they are laid out.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        self.body.order.iter().flat_map(|&id| self.body.blocks[id].calls())
+    }
+
+    /// The name in a site; empty for any other operand.
+    pub fn site_name(&self, operand: Operand) -> &str {
+        if let Operand::Site(site) = operand { &self.sites[site].name } else { "" }
+    }
+
+    pub fn literal(&self, operand: Operand) -> Option<&Constant> {
+        if let Operand::Constant(id) = operand { Some(self.constant(id)) } else { None }
+    }
+
+    pub fn integer(&self, operand: Operand) -> Option<i64> {
+        if let Constant::Int(value) = self.literal(operand)? { value.try_into().ok() } else { None }
+    }
+
+    /// The names in a call's tuple of keywords, which may be null.
+    pub fn keyword_names(&self, operand: Operand) -> Vec<&str> {
+        let Some(Constant::Tuple(names)) = self.literal(operand) else { return Vec::new() };
+        names
+            .iter()
+            .map(|name| if let Constant::Str(text) = name { text.as_str().unwrap_or("") } else { "" })
+            .collect()
+    }
+
+    pub fn parameter_named(&self, name: &str) -> Option<usize> {
+        let count = (self.signature.positional + self.signature.keyword_only) as usize;
+        self.locals.values().take(count).position(|local| local.name == name)
+    }
+
     pub fn intern(&mut self, constant: Constant) -> Operand {
         Operand::Constant(ConstId::from_u32(self.constants.insert_full(constant).0 as u32))
     }
 }
 
 impl Block {
+    /// Its calls, that of a probe included.
+    pub fn calls(&self) -> impl Iterator<Item = &Call> {
+        let probe = if let Control::Probe { call, .. } = &self.control { Some(call) } else { None };
+        self.ops.iter().filter_map(|op| if let Op::Call(call) = op { Some(call) } else { None }).chain(probe)
+    }
+
     /// Every block that this one can go to, on an error too.
     pub fn successors(&self) -> impl Iterator<Item = BlockId> + '_ {
         self.ops.iter().filter_map(Op::on_error).chain(self.control.on_error()).chain(self.control.targets())

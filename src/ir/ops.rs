@@ -16,6 +16,12 @@ pub enum Operand {
     Site(SiteId),
     /// The `oph_spec` of a function of this module.
     Function(FuncId),
+    /// The native entry of one, or else an entry that boxes the arguments.
+    Native(FuncId),
+    /// A word that a fast body was called with.
+    Argument(u8),
+    /// One of a fast body's C strings.
+    Text(u32),
     Null,
     Int(i64),
     UInt(u64),
@@ -163,6 +169,8 @@ pub enum YieldKind {
     Value,
     /// `yield from` or `await`: `value` is an iterator, which the runtime drives to its end.
     Delegate,
+    /// No yield: a generic body offers to return to the fast one, at a loop header.
+    Loop,
 }
 
 /// A read of an operand, and whether the op takes over a reference to it.

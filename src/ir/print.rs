@@ -15,6 +15,11 @@ pub fn print_function(module: &Module, function: &Function, source: &Source) -> 
     let parameters: Vec<&str> = parameters.map(|local| local.name.as_str()).collect();
     let mut text = format!("def {}({}):\n", function.qualname, parameters.join(", "));
     print_body(module, function, &function.body, source, &mut text);
+    if let Some(fast) = &function.fast {
+        text += &format!("fast {}:\n", function.qualname);
+        fast.assumptions.iter().for_each(|assumption| text += &format!("    assume {assumption}\n"));
+        print_body(module, function, &fast.body, source, &mut text);
+    }
     text
 }
 
@@ -65,6 +70,11 @@ impl Printer<'_> {
             Operand::Constant(id) => self.function.constant(id).to_string(),
             Operand::Site(site) => format!("@{}", self.function.sites[site].name),
             Operand::Function(id) => format!("<{}>", self.module.functions[id].qualname),
+            Operand::Native(id) => format!("<native {}>", self.module.functions[id].qualname),
+            Operand::Argument(index) => format!("w{index}"),
+            Operand::Text(index) => {
+                format!("'{}'", self.function.fast.as_ref().map_or("", |fast| &fast.texts[index as usize]))
+            }
             Operand::Null => "null".to_owned(),
             Operand::Int(value) => format!("#{value}"),
             Operand::UInt(value) => format!("#{value:#x}"),
@@ -78,7 +88,11 @@ impl Printer<'_> {
     }
 
     fn suspension(&self, kind: YieldKind, value: Operand) -> String {
-        format!("{} {}", if kind == YieldKind::Value { "yield" } else { "delegate" }, self.operand(value))
+        match kind {
+            YieldKind::Value => format!("yield {}", self.operand(value)),
+            YieldKind::Delegate => format!("delegate {}", self.operand(value)),
+            YieldKind::Loop => "offer the loop".to_owned(),
+        }
     }
 }
 

@@ -25,9 +25,7 @@ pub fn verify(body: &Body, stage: Stage) -> Result<(), String> {
         if let Some(target) = block.successors().chain(block.handler).find(|&next| !laid_out.contains(next)) {
             return Err(format!("{id} goes to {target}, which is not laid out"));
         }
-        let probe = if let Control::Probe { call, .. } = &block.control { Some(call) } else { None };
-        let calls = block.ops.iter().filter_map(|op| if let Op::Call(call) = op { Some(call) } else { None });
-        calls.chain(probe).try_for_each(|call| verify_call(call, stage))?;
+        block.calls().try_for_each(|call| verify_call(call, stage))?;
     }
     if stage >= Stage::ErrorEdges {
         let liveness = Liveness::of(body);

@@ -33,13 +33,13 @@ pub fn place_lines(body: &mut Body) {
             let line = require(
                 match &op {
                     Op::Call(call) => line_of(call),
-                    Op::CheckLocal { line, .. } => Some(*line),
+                    Op::CheckLocal { line, .. } | Op::SetLine(line) => Some(*line),
                     _ => None,
                 },
                 &mut ops,
             );
             op.on_error().into_iter().for_each(|handler| leave(line, handler));
-            ops.push(op);
+            ops.extend((!matches!(op, Op::SetLine(_))).then_some(op));
         }
         let line = require(
             match &block.control {

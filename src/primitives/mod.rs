@@ -13,6 +13,7 @@
 
 pub mod core;
 pub mod events;
+pub mod fast;
 pub mod language;
 
 use crate::ir::Type;
@@ -42,6 +43,8 @@ pub enum Fails {
     Null,
     /// By returning a negative number.
     Negative,
+    /// By returning 0, with no error set. Its result, if it has one, is written through one more parameter.
+    False,
     /// It returns nothing, and always raises.
     Always,
 }

@@ -58,8 +58,6 @@ static int oph_classify_attribute(PyTypeObject *type, oph_site *site)
     return found && !(Py_TYPE(found)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) ? OPH_BESIDE_DICT : OPH_IN_VALUES;
 }
 
-#define oph_shared_key_count(type) (((oph_keys *)((PyHeapTypeObject *)(type))->ht_cached_keys)->entry_count)
-
 OPH_INLINE int oph_site_is_current(const oph_site *site, PyTypeObject *type)
 {
     return site->version == type->tp_version_tag &&

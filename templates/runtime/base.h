@@ -55,7 +55,7 @@
 #endif
 
 /* Caches, borrowed references and fast bodies all rely on the GIL, and on 64-bit words. */
-#if defined(Py_GIL_DISABLED) || SIZEOF_VOID_P != 8
+#if defined(Py_GIL_DISABLED) || SIZEOF_VOID_P != 8 || PyLong_SHIFT != 30
 #define OPH_FAST 0
 #else
 #define OPH_FAST 1

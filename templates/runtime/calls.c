@@ -18,6 +18,38 @@ OPH_INLINE PyObject *oph_run_frame(oph_frame *f, PyThreadState *ts, oph_function
     return result;
 }
 
+/* Steals the parameters. */
+static PyObject *oph_run_generic(PyThreadState *ts, oph_function *function, PyObject **parameters)
+{
+    int count = oph_parameter_count(function->spec);
+    OPH_FRAME_FOR(frame, function->spec);
+    for (int i = 0; i < count; i++) oph_slots(frame)[i] = (oph_slot)parameters[i];
+    return oph_run_frame(frame, ts, function, count, NULL);
+}
+
+#if OPH_FAST
+/* A fast body borrows its arguments, so it cannot be the one to end the life of a parameter that it rebinds. */
+OPH_INLINE int oph_prefers_native(oph_spec *spec, PyObject *const *parameters, unsigned owned)
+{
+    if (!spec->native_arity) return 0;
+    for (owned &= spec->rebound; oph_unlikely(owned); owned >>= 1, parameters++)
+        if ((owned & 1) && Py_REFCNT(*parameters) == 1 && PyObject_IS_GC(*parameters)) return 0;
+    return oph_has_credit(spec);
+}
+
+static PyObject *oph_run_native(PyThreadState *ts, oph_function *function, PyObject *const *parameters, unsigned owned)
+{
+    oph_word words[OPH_MOST_WORDS];
+    for (int i = function->spec->native_arity - 2; i >= 0; i--) ((volatile oph_word *)words)[i] = oph_object_word(parameters[i]);
+    PyObject *result = oph_take_word(oph_call_native(ts, function, words));
+    oph_drop_all_taken(parameters, owned);
+    return result;
+}
+#else
+#define oph_prefers_native(spec, parameters, owned) 0
+#define oph_run_native(ts, function, parameters, owned) NULL
+#endif
+
 /* Any call of a compiled function: keywords, defaults, stars, generators, and the first call of all. */
 static OPH_NOINLINE PyObject *oph_bind_and_call(PyThreadState *ts, oph_function *function, PyObject *const *args,
                                                 Py_ssize_t count, PyObject *kwnames, unsigned taken)
@@ -29,9 +61,10 @@ static OPH_NOINLINE PyObject *oph_bind_and_call(PyThreadState *ts, oph_function 
     oph_drop_all_taken(args, taken);
     if (!is_bound) return NULL;
     if (spec->kind > OPH_PLAIN) return oph_new_generator(function, parameters);
-    OPH_FRAME_FOR(frame, spec);
-    for (int i = 0; i < parameter_count; i++) oph_slots(frame)[i] = (oph_slot)parameters[i];
-    return oph_run_frame(frame, ts, function, parameter_count, NULL);
+    unsigned all = (1u << (parameter_count & 31)) - 1;
+    (void)all;
+    if (oph_prefers_native(spec, parameters, all)) return oph_run_native(ts, function, parameters, all);
+    return oph_run_generic(ts, function, parameters);
 }
 
 static PyObject *oph_call_function(PyThreadState *ts, oph_function *function, PyObject *const *args, Py_ssize_t count,
@@ -41,6 +74,7 @@ static PyObject *oph_call_function(PyThreadState *ts, oph_function *function, Py
     if (count != spec->positional || kwnames || !spec->code || spec->kind != OPH_PLAIN ||
         (spec->keyword_only | spec->star | spec->double_star))
         return oph_bind_and_call(ts, function, args, count, kwnames, taken);
+    if (oph_prefers_native(spec, args, taken)) return oph_run_native(ts, function, args, taken);
     OPH_FRAME_FOR(frame, spec);
     for (Py_ssize_t i = 0; i < count; i++, taken >>= 1) oph_slots(frame)[i] = (oph_slot)(taken & 1 ? args[i] : Py_NewRef(args[i]));
     return oph_run_frame(frame, ts, function, (int)count, NULL);
@@ -72,13 +106,18 @@ static PyObject *oph_call_getter(PyThreadState *ts, PyObject *getter, PyObject *
     return value;
 }
 
+/* Whether calling a class does no more than allocate an instance and run its `__init__`. */
+OPH_INLINE int oph_is_called_plainly(PyTypeObject *type)
+{
+    return type->tp_new == PyBaseObject_Type.tp_new && Py_TYPE(type)->tp_call == PyType_Type.tp_call && !type->tp_vectorcall &&
+           (type->tp_flags & (Py_TPFLAGS_HEAPTYPE | Py_TPFLAGS_IS_ABSTRACT)) == Py_TPFLAGS_HEAPTYPE;
+}
+
 /* The compiled `__init__` of a class that calling does nothing else to; borrowed, and null for any other. */
 static oph_function *oph_plain_initialiser(PyTypeObject *type)
 {
     static PyObject *name;
-    if (type->tp_new != PyBaseObject_Type.tp_new || Py_TYPE(type)->tp_call != PyType_Type.tp_call ||
-        (type->tp_flags & (Py_TPFLAGS_HEAPTYPE | Py_TPFLAGS_IS_ABSTRACT)) != Py_TPFLAGS_HEAPTYPE || type->tp_vectorcall)
-        return NULL;
+    if (!oph_is_called_plainly(type)) return NULL;
     if (!name && !oph_intern(&name, "__init__")) return PyErr_Clear(), NULL;
     PyObject *found = oph_know_attribute(type, name)->found;
     return found && oph_is_function(found) ? (oph_function *)found : NULL;

@@ -64,8 +64,7 @@ OPH_INLINE Py_ssize_t oph_clamp_bound(int64_t bound, Py_ssize_t size)
 #define oph_is_sliceable(object) \
     (PyUnicode_CheckExact(object) || PyList_CheckExact(object) || PyBytes_CheckExact(object) || PyTuple_CheckExact(object))
 
-/* `sequence[lower:upper]`, for a sequence that oph_is_sliceable. */
-static PyObject *oph_slice_sequence(PyObject *sequence, int64_t lower, int64_t upper)
+PyObject *oph_slice_sequence(PyObject *sequence, int64_t lower, int64_t upper)
 {
     Py_ssize_t size = PyUnicode_CheckExact(sequence) ? PyUnicode_GET_LENGTH(sequence) : Py_SIZE(sequence);
     Py_ssize_t start = oph_clamp_bound(lower, size), stop = Py_MAX(start, oph_clamp_bound(upper, size));

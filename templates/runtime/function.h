@@ -4,7 +4,7 @@
    error set. The frame's `state` tells a yield from a return. */
 typedef PyObject *(*oph_body)(oph_frame *f);
 
-/* The entry of a fast body, whose true type depends on the number of parameters; see word.h. */
+/* The entry of a fast body, whose true type depends on the number of parameters; see fast/words.h. */
 typedef void (*oph_native)(void);
 
 /* How every function's struct of statics begins. Its constants and sites follow, in the order of `text`. */
@@ -21,8 +21,16 @@ typedef struct {
 enum { OPH_MODULE, OPH_CLASS, OPH_PLAIN, OPH_GENERATOR, OPH_COROUTINE, OPH_ASYNC_GENERATOR };
 
 struct oph_spec {
+    /* A generator's fast body if it has one, and otherwise the generic body. */
     oph_body body;
+    /* Only with a fast body: the generic one, a plain function's native entry, and a bit for each parameter
+       that it may rebind. Then its assumptions, and where what they find is kept; see fast/assumptions.c. */
+    oph_body generic;
     oph_native native;
+    unsigned rebound;
+    const char *assumptions;
+    oph_spec *const *assumed_functions;
+    void **assumed;
     oph_statics *statics;
     /* The name, the qualified name, the docstring or None, the named locals, and then the statics.
        Each entry is a tag, a decimal size, a colon and a payload; the text ends at a NUL in place of a tag.
@@ -54,6 +62,13 @@ struct oph_spec {
     PyObject *const *file_name;
     /* Set by oph_prepare, together with the statics. */
     PyCodeObject *code;
+    /* One more than the number of parameters once the native entry can be called; else 0. */
+    int native_arity;
+
+    /* How the fast body has fared; see fast/exits.c. */
+    uint64_t trusted_epoch, refuted_epoch;
+    int64_t credit, returned_at;
+    int patience;
     int line_count;
     /* For each site, the monitoring tools that have disabled it, and when; null until one is told of an event. */
     uint8_t *disabled;

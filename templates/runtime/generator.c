@@ -49,7 +49,7 @@ PyObject *oph_new_generator(oph_function *function, PyObject **parameters)
     generator->qualname = Py_XNewRef(function->qualname);
     generator->code = Py_XNewRef(function->code);
     generator->status = OPH_CREATED;
-    generator->hooked = generator->exhausted = generator->awaited = 0;
+    generator->yields_words = generator->hooked = generator->exhausted = generator->awaited = 0;
     f = &generator->frame;
     oph_open_frame(f, ts, (oph_function *)Py_NewRef(function), spec, spec->statics->lines);
     f->sent = NULL;

@@ -21,6 +21,8 @@ typedef struct {
     /* For an asynchronous generator: the loop's hooks have seen it; it has ended or is being closed;
        an `asend` or `athrow` is under way. */
     unsigned char hooked, exhausted, awaited;
+    /* Set while a consumer that takes words runs it. */
+    unsigned char yields_words;
     /* Owns its function until it is closed. */
     oph_frame frame;
 } oph_generator;

@@ -11,6 +11,7 @@ static int traverse_module(PyObject *self, visitproc visit, void *arg)
     Py_VISIT(module->builtins);
     Py_VISIT(module->assumed_names);
     Py_VISIT(module->assumed_dict);
+    Py_VISIT(module->pinned);
     return 0;
 }
 
@@ -24,6 +25,7 @@ static void free_module(PyObject *self)
     oph_release(module->builtins);
     oph_release(module->assumed_names);
     oph_release(module->assumed_dict);
+    oph_release(module->pinned);
     PyObject_GC_Del(self);
 }
 
@@ -64,6 +66,7 @@ static int join_interpreter(void)
         return -1;
     }
     if (home) return 0;
+    oph_zero = (PyLongObject *)PyLong_FromLong(0);
     if (!registry) {
         PyErr_NoMemory();
         return -1;

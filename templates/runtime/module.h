@@ -13,6 +13,8 @@ struct oph_module {
     PyObject *assumed_names;
     /* The dict of `math`, once a fast body relies on it. */
     PyObject *assumed_dict;
+    /* A list of the objects that fast bodies rely on; may be null. */
+    PyObject *pinned;
     oph_module *next_watched;
 };
 

@@ -1,6 +1,6 @@
 /* Boxing, with a few dead numbers kept for reuse. */
 
-#if OPH_FAST && !defined(Py_REF_DEBUG) && PyLong_SHIFT == 30
+#if OPH_FAST && !defined(Py_REF_DEBUG)
 #define OPH_SPARE_NUMBERS 64
 #else
 #define OPH_SPARE_NUMBERS 0
@@ -14,11 +14,13 @@ static struct {
 } oph_spare_ints, oph_spare_floats;
 #endif
 
+PyLongObject *oph_zero;
+
 PyObject *oph_box_int(int64_t value)
 {
 #if OPH_SPARE_NUMBERS
-    /* Small ints are singletons, and a spare has room for one digit. */
-    if (oph_spare_ints.count && (uint64_t)(value - 1025) < (1 << 30) - 1025) {
+    if (oph_is_small_int(value)) return Py_NewRef(oph_small_int(value));
+    if (oph_spare_ints.count && oph_is_one_large_digit(value)) {
         PyObject *number = oph_spare_ints.objects[--oph_spare_ints.count];
         oph_set_digit_count(number, 1, 0);
         oph_digits(number)[0] = (digit)value;
@@ -40,20 +42,24 @@ PyObject *oph_box_float(double value)
     return PyFloat_FromDouble(value);
 }
 
+/* Keeps an object whose last reference is going, if it is a number and there is room. */
+OPH_INLINE int oph_keep_number(PyObject *object)
+{
+#if OPH_SPARE_NUMBERS
+    if (oph_is_float(object) && oph_spare_floats.count < OPH_SPARE_NUMBERS)
+        oph_spare_floats.objects[oph_spare_floats.count++] = object;
+    else if (oph_is_compact_int(object) && oph_spare_ints.count < OPH_SPARE_NUMBERS)
+        oph_spare_ints.objects[oph_spare_ints.count++] = object;
+    else return 0;
+    object->ob_refcnt = 1;
+    return 1;
+#else
+    return (void)object, 0;
+#endif
+}
+
 /* Releases an exact int or float. */
 OPH_INLINE void oph_release_number(PyObject *number)
 {
-#if OPH_SPARE_NUMBERS
-    if (Py_REFCNT(number) == 1) {
-        if (oph_is_float(number) && oph_spare_floats.count < OPH_SPARE_NUMBERS) {
-            oph_spare_floats.objects[oph_spare_floats.count++] = number;
-            return;
-        }
-        if (oph_is_compact_int(number) && oph_spare_ints.count < OPH_SPARE_NUMBERS) {
-            oph_spare_ints.objects[oph_spare_ints.count++] = number;
-            return;
-        }
-    }
-#endif
-    Py_DECREF(number);
+    if (!oph_is_unshared(number) || !oph_keep_number(number)) Py_DECREF(number);
 }

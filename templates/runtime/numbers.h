@@ -23,6 +23,17 @@ OPH_INLINE double oph_double_from_bits(uint64_t bits)
     return value;
 }
 
+OPH_INLINE int oph_add_overflows(int64_t left, int64_t right, int64_t *sum)
+{
+#if OPH_GNU
+    return __builtin_add_overflow(left, right, sum);
+#else
+    uint64_t bits = (uint64_t)left + (uint64_t)right;
+    memcpy(sum, &bits, sizeof bits);
+    return ((left ^ *sum) & (right ^ *sum)) < 0;
+#endif
+}
+
 /* Python's division rounds down. The divisor is not zero, and the quotient fits. */
 OPH_INLINE int64_t oph_floor_quotient(int64_t left, int64_t right)
 {

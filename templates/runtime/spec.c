@@ -168,7 +168,10 @@ int oph_prepare(oph_spec *spec)
     PyMutex_Unlock(&lock);
     return status;
 #else
-    return spec->code ? 0 : prepare_spec(spec);
+    if (spec->code) return 0;
+    if (prepare_spec(spec) < 0) return -1;
+    spec->native_arity = spec->native ? oph_parameter_count(spec) + 1 : 0;
+    return 0;
 #endif
 }
 

@@ -2,27 +2,6 @@
 
 #if OPH_FAST
 
-/* The head of `struct _dictkeysobject`, whose own header pulls in most of the interpreter's. */
-typedef struct {
-    Py_ssize_t references;
-    uint8_t log2_size, log2_index_bytes, kind;
-    uint32_t version;
-    Py_ssize_t usable, entry_count;
-} oph_keys;
-
-typedef struct {
-    PyObject *key, *value;
-} oph_text_entry;
-
-typedef struct {
-    Py_hash_t hash;
-    PyObject *key, *value;
-} oph_hashed_entry;
-
-#define OPH_GENERAL_KEYS 0
-#define oph_keys_of(dict) ((oph_keys *)((PyDictObject *)(dict))->ma_keys)
-#define oph_entries_of(keys) ((void *)((char *)((keys) + 1) + ((size_t)1 << (keys)->log2_index_bytes)))
-
 /* The entry that a cell of the hash table names: -1 ends a search, and -2 marks a deleted one. */
 OPH_INLINE Py_ssize_t oph_keys_index(const oph_keys *keys, size_t cell)
 {
@@ -69,18 +48,16 @@ static PyObject **oph_place_of_name(PyObject *dict, PyObject *name)
     return index < 0 ? NULL : &((oph_text_entry *)oph_entries_of(keys))[index].value;
 }
 
-/* Whether no watcher but ours, given plus one, needs to hear of a store to `dict`. */
-OPH_INLINE int oph_is_only_watcher(PyObject *dict, int watcher)
+/* A bit for each watcher of a dict. */
+OPH_INLINE unsigned oph_watchers_of(PyObject *dict)
 {
-#if OPH_PYTHON(12)
     uint64_t tag;
     memcpy(&tag, (char *)dict + offsetof(PyDictObject, ma_used) + sizeof(Py_ssize_t), sizeof tag);
-    return (tag & 0xFF) == 1u << (watcher - 1);
-#else
-    (void)dict, (void)watcher;
-    return 1;
-#endif
+    return OPH_PYTHON(12) ? tag & 0xFF : 0;
 }
+
+/* Whether no watcher but ours, given plus one, needs to hear of a store to `dict`. */
+#define oph_is_only_watcher(dict, watcher) (oph_watchers_of(dict) == 1u << (watcher) >> 1)
 
 /* The keys that index the values of a class's instances, if they may have such values. */
 static oph_keys *oph_shared_keys(PyTypeObject *type)
@@ -112,17 +89,22 @@ OPH_INLINE PyObject *oph_instance_dict(PyObject *object)
     return type->tp_dictoffset ? *(PyObject **)((char *)object + type->tp_dictoffset) : NULL;
 }
 
+/* The first weak reference to an instance of a class written in Python, or null. */
+OPH_INLINE PyObject *oph_weak_references(PyObject *object)
+{
+    Py_ssize_t offset = Py_TYPE(object)->tp_weaklistoffset;
+    return offset ? *(PyObject **)((char *)object + offset) : NULL;
+}
+
+/* The mark that the collector leaves, in the word before the object, once it has run a finalizer. */
+#define oph_was_finalized(object) (((uintptr_t *)(object))[-1] & 1)
+
+/* Records that an array of values is about to be emptied. */
+#define oph_forget_values(values) (((uint8_t *)(values))[OPH_PYTHON(13) ? 1 - OPH_VALUES_HEADER : -2] = 0)
+
 #define oph_module_dict(module) (*(PyObject **)((char *)(module) + sizeof(PyObject)))
 #define oph_property_getter(property) (*(PyObject **)((char *)(property) + sizeof(PyObject)))
 
-#endif
-
-#if OPH_PYTHON(15)
-PyAPI_DATA(PyTypeObject) PyLazyImport_Type;
-PyAPI_FUNC(PyObject *) _PyLazyImport_Reify(PyThreadState *ts, PyObject *placeholder, PyObject *name, PyObject *names);
-#define oph_is_lazy_import(object) Py_IS_TYPE(object, &PyLazyImport_Type)
-#else
-#define oph_is_lazy_import(object) 0
 #endif
 
 /* Borrowed, and never an error. As a side effect the class gets a version, if it can have one. */

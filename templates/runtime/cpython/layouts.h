@@ -1,4 +1,4 @@
-/* How the interpreter lays out ints and instances. */
+/* How the interpreter lays out ints, instances and dicts. */
 
 #if OPH_PYTHON(12)
 #define oph_digits(number) (((PyLongObject *)(number))->long_value.ob_digit)
@@ -33,10 +33,28 @@ OPH_INLINE int64_t oph_compact_value(PyObject *number)
 #define oph_list_items(list) (((PyListObject *)(list))->ob_item)
 #define oph_tuple_items(tuple) ((PyObject **)((char *)(tuple) + offsetof(PyTupleObject, ob_item)))
 
+#if OPH_PYTHON(14)
+#define oph_is_immortal(object) ((int32_t)(object)->ob_refcnt < 0)
+#elif OPH_PYTHON(12)
+#define oph_is_immortal(object) _Py_IsImmortal(object)
+#else
+#define oph_is_immortal(object) 0
+#endif
+
+/* The ints of which there is only one object each lie in an array. */
+#define OPH_LARGEST_SMALL_INT (OPH_PYTHON(15) ? 1024 : 256)
+#define oph_is_small_int(value) ((uint64_t)(value) + 5 <= OPH_LARGEST_SMALL_INT + 5)
+#define oph_small_int(value) ((PyObject *)(oph_zero + (value)))
+#define oph_is_one_large_digit(value) ((uint64_t)(value) - (OPH_LARGEST_SMALL_INT + 1) < PyLong_BASE - (OPH_LARGEST_SMALL_INT + 1))
+OPH_API PyLongObject *oph_zero;
+
+/* What precedes an array of values in its struct, and how far it is from what oph_cached_place counts from. */
+#define OPH_VALUES_HEADER (OPH_PYTHON(13) ? 8 : 0)
+#define OPH_VALUES_OFFSET (OPH_PYTHON(13) ? sizeof(PyObject) + OPH_VALUES_HEADER : 0)
+
 /* For an instance of a class that shares its keys: whether its attributes are still in an array of
    values, indexed like those keys, and that array. */
 #if OPH_PYTHON(13)
-#define OPH_VALUES_HEADER 8
 #define oph_has_values(object) (((uint8_t *)(object))[sizeof(PyObject) + 3])
 #define oph_values(object) ((PyObject **)((char *)(object) + sizeof(PyObject) + OPH_VALUES_HEADER))
 #elif OPH_PYTHON(12)
@@ -71,3 +89,34 @@ OPH_INLINE void oph_note_new_value(PyObject **values, size_t index)
 
 /* The hash of an exact str, or -1 if it is not yet known. */
 #define oph_known_hash(text) (((PyASCIIObject *)(text))->hash)
+
+/* The head of `struct _dictkeysobject`, whose own header pulls in most of the interpreter's. */
+typedef struct {
+    Py_ssize_t references;
+    uint8_t log2_size, log2_index_bytes, kind;
+    uint32_t version;
+    Py_ssize_t usable, entry_count;
+} oph_keys;
+
+typedef struct {
+    PyObject *key, *value;
+} oph_text_entry;
+
+typedef struct {
+    Py_hash_t hash;
+    PyObject *key, *value;
+} oph_hashed_entry;
+
+#define OPH_GENERAL_KEYS 0
+#define oph_keys_of(dict) ((oph_keys *)((PyDictObject *)(dict))->ma_keys)
+#define oph_entries_of(keys) ((void *)((char *)((keys) + 1) + ((size_t)1 << (keys)->log2_index_bytes)))
+
+#define oph_shared_key_count(type) (((oph_keys *)((PyHeapTypeObject *)(type))->ht_cached_keys)->entry_count)
+
+#if OPH_PYTHON(15)
+PyAPI_DATA(PyTypeObject) PyLazyImport_Type;
+PyAPI_FUNC(PyObject *) _PyLazyImport_Reify(PyThreadState *ts, PyObject *placeholder, PyObject *name, PyObject *names);
+#define oph_is_lazy_import(object) Py_IS_TYPE(object, &PyLazyImport_Type)
+#else
+#define oph_is_lazy_import(object) 0
+#endif

@@ -1,0 +1,250 @@
+//! The primitives of fast bodies, most of them inline. The header that each group names has their contracts.
+
+use super::Primitive as P;
+use crate::ir::Type::{Flag, Float, Int, Object, Pointer, UInt, Word};
+
+/// Each row is `NAME: form name(arity) -> result`. The forms are `guard`, which returns whether it
+/// succeeded and writes any result through one more parameter; `lookup`, a guard that fails by returning
+/// null; `pure`; `new`, which fails only for want of memory; and `foreign`.
+macro_rules! rows {
+    ($($constant:ident: $form:ident $name:ident($arity:literal) $(-> $result:ident)?;)*) => {
+        $(pub static $constant: P = $form(stringify!($name), $arity)$(.returning($result))?;)*
+    };
+}
+
+const fn pure(name: &'static str, arity: u8) -> P {
+    P::action(name, arity).pure()
+}
+
+const fn guard(name: &'static str, arity: u8) -> P {
+    P { fails: super::Fails::False, ..pure(name, arity) }
+}
+
+const fn lookup(name: &'static str, arity: u8) -> P {
+    P { fails: super::Fails::Null, ..pure(name, arity) }
+}
+
+use lookup as new;
+
+const fn foreign(name: &'static str, arity: u8) -> P {
+    P::action(name, arity)
+}
+
+rows! {
+    // fast/frames.h
+    HOLDS: guard holds(1);
+    CAN_LINK: guard can_link(0);
+    LINK: pure link(2);
+    UNLINK: pure unlink(0);
+    IS_CALM: guard is_calm(0);
+    IS_UNWATCHED: guard is_unwatched(2);
+    IS_TRUSTED: guard is_trusted(2);
+    ASSUMED: pure assumed(1) -> Pointer;
+    GLOBAL_AT: lookup global_at(1) -> Object;
+    CLOSURE_CELL: pure closure_cell(2) -> Object;
+    DEFAULT: lookup default(2) -> Object;
+    IS_STARTING: pure is_starting(0) -> Flag;
+    TAKE_LOCAL: pure take_local(1) -> Object;
+    YIELD_WORD: new yield_word(1) -> Word;
+    RECEIVE: lookup take_sent(0) -> Object;
+    WANTS_FAST_BODY: pure wants_fast_body(0) -> Flag;
+    SAVE_WORD: pure save_word(2);
+    SAVE_FLOAT: pure save_float(2);
+    SAVE_OBJECT: pure save_object(2);
+    SAVED_WORD: pure saved_word(1) -> Word;
+    SAVED_INT: pure saved_int(1) -> Int;
+    SAVED_FLOAT: pure saved_float(1) -> Float;
+    SAVED_OBJECT: pure saved_object(1) -> Object;
+    DECLINE: pure decline(1) -> Word;
+    LEAVE: pure leave(2) -> Int;
+
+    // fast/words.h
+    UNBOX_INT: guard unbox_int(1) -> Int;
+    UNBOX_UINT: guard unbox_uint(1) -> UInt;
+    UNBOX_FLOAT: guard unbox_float(1) -> Float;
+    UNBOX_REAL: guard unbox_real(1) -> Float;
+    UNBOX_BOOL: guard unbox_bool(1) -> Flag;
+    OBJECT_IS_INT: pure is_int(1) -> Flag;
+    WORD_INT: guard word_int(1) -> Int;
+    WORD_UINT: guard word_uint(1) -> UInt;
+    WORD_FLOAT: guard word_float(1) -> Float;
+    WORD_REAL: guard word_real(1) -> Float;
+    WORD_BOOL: guard word_bool(1) -> Flag;
+    WORD_OBJECT: guard word_object(1) -> Object;
+    WORD_IS_INT: pure word_is_int(1) -> Flag;
+    WORD_IS_NONE: pure word_is_none(1) -> Flag;
+    BOOL: pure bool(1) -> Object;
+    BOX_INT: new int_object(2) -> Object;
+    BOX_UINT: new uint_object(2) -> Object;
+    BOX_FLOAT: new float_object(2) -> Object;
+    BOX_REAL: new real_object(3) -> Object;
+    BOX_CHAR: new char_object(2) -> Object;
+    BOX_WORD: new box_word(1) -> Object;
+    TAKE_WORD: new take_word(1) -> Object;
+    TAG_INT: guard tag_int(1) -> Word;
+    TAG_FLOAT: guard tag_float(1) -> Word;
+    TAG_REAL: guard tag_real(2) -> Word;
+    SMALL_WORD: pure small_word(1) -> Word;
+    OBJECT_WORD: pure object_word(1) -> Word;
+    EITHER_WORD: pure either_word(2) -> Word;
+    RETAIN_WORD: pure retain_word(1) -> Word;
+    RELEASE_WORD: pure release_word(1);
+    INT_RESULT: new int_word(2) -> Word;
+    FLOAT_RESULT: new float_word(2) -> Word;
+    REAL_RESULT: new real_word(3) -> Word;
+    RETURN_ITEM: pure spread_item(2);
+    RETURN_TUPLE: pure spread_tuple(1) -> Word;
+    TAKE_TUPLE: lookup take_tuple(2) -> Pointer;
+    TAKEN_ITEM: pure taken_item(2) -> Word;
+    CHECK_RESULT: lookup check_result(1) -> Word;
+    SETTLE_RESULT: lookup settle_result(1) -> Word;
+    ENTRY_OF: pure entry_of(2) -> Pointer;
+
+    // fast/arithmetic.h
+    ADD_INT: guard add_int(2) -> Int;
+    SUBTRACT_INT: guard subtract_int(2) -> Int;
+    MULTIPLY_INT: guard multiply_int(2) -> Int;
+    FLOOR_DIVIDE_INT: guard floor_divide_int(2) -> Int;
+    MODULO_INT: guard modulo_int(2) -> Int;
+    POWER_INT: guard power_int(2) -> Int;
+    SHIFT_LEFT_INT: guard shift_left_int(2) -> Int;
+    SHIFT_RIGHT_INT: guard shift_right_int(2) -> Int;
+    ABSOLUTE_INT: guard absolute_int(1) -> Int;
+    FLOOR_DIVIDE_UINT: guard floor_divide_uint(2) -> UInt;
+    MODULO_UINT: guard modulo_uint(2) -> UInt;
+    SHIFT_RIGHT_UINT: pure shift_right_uint(2) -> UInt;
+    WRAP_SHIFT_LEFT: guard wrap_shift_left(2) -> UInt;
+    LOW_BITS: pure low_bits(1) -> UInt;
+    SMALL_SIGNED: pure small_signed(1) -> Int;
+    SIGNED: guard signed(1) -> Int;
+    UNSIGNED: guard unsigned(1) -> UInt;
+    TO_DOUBLE: pure to_double(1) -> Float;
+    EXACT_DOUBLE: guard exact_double(1) -> Float;
+    REAL_INT: guard real_int(2) -> Int;
+    SETTLE_REAL: guard settle_real(2) -> Float;
+    POWER_REAL: guard power_real(3) -> Float;
+    DIVIDE_FLOAT: guard divide_float(2) -> Float;
+    FLOOR_DIVIDE_FLOAT: guard floor_divide_float(2) -> Float;
+    MODULO_FLOAT: guard modulo_float(2) -> Float;
+    POWER_FLOAT: guard power_float(2) -> Float;
+    NEGATE_FLOAT: pure negate_float(1) -> Float;
+    ABSOLUTE_FLOAT: pure absolute_float(1) -> Float;
+    TRUNCATE: guard truncate(1) -> Int;
+    FLOOR: guard floor(1) -> Int;
+    CEILING: guard ceiling(1) -> Int;
+    IS_NAN: guard is_nan(1) -> Flag;
+    IS_INFINITE: guard is_infinite(1) -> Flag;
+    IS_FINITE: guard is_finite(1) -> Flag;
+
+    // fast/items.h
+    HAS_CLASS: guard has_class(2);
+    KNOWN_TRUTH: guard known_truth(1) -> Flag;
+    METHOD_OF: new method_of(2) -> Object;
+    OBJECT_AT: lookup object_at(1) -> Object;
+    FILLED_PLACE: pure object_at(1) -> Object;
+    IS_FILLED: pure is_filled(1) -> Flag;
+    CELL_PLACE: pure cell_place(1) -> Pointer;
+    LIST_PLACE: pure list_place(2) -> Pointer;
+    STORE_INT: guard store_int(2);
+    STORE_FLOAT: guard store_float(2);
+    EXCHANGE: pure exchange(2) -> Object;
+    SEQUENCE_LENGTH: pure size(1) -> Int;
+    TEXT_LENGTH: pure text_length(1) -> Int;
+    DICT_LENGTH: pure dict_length(1) -> Int;
+    SET_LENGTH: pure set_length(1) -> Int;
+    ANY_LENGTH: foreign length(1) -> Int;
+    INDEX: guard index(2) -> Int;
+    IS_WITHIN: pure is_within(2) -> Flag;
+    LIST_ITEM: pure list_item(2) -> Object;
+    TUPLE_ITEM: pure tuple_item(2) -> Object;
+    TEXT_ITEM: pure text_item(2) -> Int;
+    BYTES_ITEM: pure bytes_item(2) -> Int;
+    BYTEARRAY_ITEM: pure bytearray_item(2) -> Int;
+    BYTEARRAY_SET: guard bytearray_set(3);
+    BYTEARRAY_APPEND: guard bytearray_append(2);
+    LIST_RESERVE: guard list_reserve(1);
+    LIST_PUSH: pure list_push(2);
+    LIST_POP: lookup list_pop(1) -> Object;
+    BLANK_TUPLE: new blank_tuple(1) -> Object;
+    INIT_ITEM: pure init_item(3);
+    SLICE: new slice_sequence(3) -> Object;
+    IS_MODEST_RANGE: guard is_modest_range(3);
+    RANGE_HAS_NEXT: pure range_has_next(3) -> Flag;
+    DICT_FIND: lookup dict_find(2) -> Pointer;
+    DICT_STORE: foreign dict_store(3);
+    DICT_SEEK: guard dict_seek(4) -> Int;
+    DICT_ENTRY: pure dict_entry(3) -> Object;
+    SET_HAS: guard set_has(2) -> Flag;
+    SET_INSERT: foreign set_insert(2);
+    IS_INSTANCE: foreign is_instance(2) -> Flag;
+    ANY: foreign any(1) -> Flag;
+    ALL: foreign all(1) -> Flag;
+
+    // fast/text.h
+    TEXT_HAS_CHAR: pure text_has_char(2) -> Flag;
+    TEXT_HAS: guard text_has(2) -> Flag;
+    TEXT_TO_CHAR: pure text_to_char(2) -> Int;
+    TEXTS_DIFFER: pure texts_differ(2) -> Int;
+    TEXT_ORDER: pure text_order(2) -> Int;
+    ONLY_CHAR: guard only_char(1) -> Int;
+    CODE_POINT: guard code_point(1) -> Int;
+    JOIN_TEXTS: new join_texts(2) -> Object;
+    EXTEND_TEXT: new extend_text(2) -> Object;
+    INT_TEXT: new int_text(1) -> Object;
+
+    // fast/instances.h
+    CLASS_OF: pure class_of(1) -> Object;
+    FIELD: lookup field(4) -> Object;
+    FIELD_PLACE: lookup field_place(4) -> Pointer;
+    FIND_METHOD: lookup find_method(5) -> Pointer;
+    WAY_FUNCTION: pure way_function(1) -> Object;
+    WAY_ENTRY: pure way_entry(1) -> Pointer;
+    EXPECT_METHOD: lookup expect_method(7) -> Object;
+    EXPECT_IN_CLASS: lookup expect_in_class(6) -> Object;
+    EXPECT_SUPER: lookup expect_super(7) -> Object;
+    IS_PLAIN_CLASS: guard is_plain_class(3);
+    FIELD_DEFAULT: lookup field_default(2) -> Object;
+    NEW_INSTANCE: new new_instance(2) -> Object;
+    INIT_FIELD: pure init_field(4);
+}
+
+/// (iterator), as a probe.
+pub static NEXT_WORD: P = P::object("next_word", 1).returning(Word).with_frame();
+/// (the builtin, iterable)
+pub static SUM: P = P::object("sum", 2).returning(Word).with_frame();
+
+macro_rules! families {
+    ($($constant:ident = $row:ident $list:tt;)*) => {$(families!(@one $constant $row $list);)*};
+    (@one $constant:ident $row:ident [$($name:literal $arity:literal),*]) => {
+        pub static $constant: &[P] = &[$($row($name, $arity)),*];
+    };
+}
+
+const fn native_call(name: &'static str, arity: u8) -> P {
+    P::object(name, arity).returning(Word).infallible()
+}
+
+const fn math(name: &'static str, arity: u8) -> P {
+    guard(name, arity).returning(Float)
+}
+
+const fn character_test(name: &'static str, arity: u8) -> P {
+    pure(name, arity).returning(Flag)
+}
+
+families! {
+    // (entry, callable, words...), by the number of words.
+    NATIVE_CALLS = native_call [
+        "native_0" 2, "native_1" 3, "native_2" 4, "native_3" 5, "native_4" 6, "native_5" 7, "native_6" 8,
+        "native_7" 9, "native_8" 10
+    ];
+    MATH = math [
+        "math_sqrt" 1, "math_fabs" 1, "math_exp" 1, "math_log" 1, "math_log2" 1, "math_log10" 1, "math_sin" 1,
+        "math_cos" 1, "math_tan" 1, "math_asin" 1, "math_acos" 1, "math_atan" 1, "math_sinh" 1, "math_cosh" 1,
+        "math_tanh" 1, "math_radians" 1, "math_degrees" 1, "math_atan2" 2, "math_pow" 2, "math_fmod" 2,
+        "math_copysign" 2
+    ];
+    CHARACTER_TESTS = character_test [
+        "char_isdigit" 1, "char_isalpha" 1, "char_isalnum" 1, "char_isspace" 1, "char_isupper" 1, "char_islower" 1
+    ];
+}

@@ -1,0 +1,140 @@
+//! Builtins and `math`, once an assumption has shown that the name still means them.
+
+use super::hints::Hint;
+use super::machine::Specializer;
+use super::state::*;
+use crate::ir::*;
+use crate::primitives::fast as p;
+
+/// Whether a name is worth an assumption.
+pub fn is_specialized(name: &str) -> bool {
+    const NAMES: &str = "len abs min max int float bool str ord chr divmod isinstance sum any all super range enumerate zip reversed \
+        math math.floor math.ceil math.trunc math.isnan math.isinf math.isfinite";
+    NAMES.split_whitespace().any(|known| known == name) || math_row(name).is_some()
+}
+
+fn math_row(name: &str) -> Option<&'static crate::primitives::Primitive> {
+    let function = name.strip_prefix("math.")?;
+    p::MATH.iter().find(|row| row.name.strip_prefix("math_") == Some(function))
+}
+
+impl Specializer<'_> {
+    pub fn call_builtin(&mut self, call: &Call, name: &str, args: &[ValueId]) -> Option<ValueId> {
+        let kind = args.first().and_then(|&first| self.expected_number(first));
+        let (kind, word) = match (name, args, kind) {
+            ("range" | "enumerate" | "zip" | "reversed", ..) if self.is_only_iterated(call) => {
+                return self.iterator_builtin(name, args);
+            }
+            ("min" | "max", &[first, second], _) => {
+                return self.extreme(if name == "min" { "<" } else { ">" }, first, second);
+            }
+            ("len", &[sized], _) => {
+                match self.expected_class(sized).filter(|&class| class != Exact::NoneType) {
+                    Some(class) => (Kind::Int, self.length(sized, class)),
+                    None => (Kind::Int, self.foreign_on_objects(call, &p::ANY_LENGTH, args)),
+                }
+            }
+            ("isinstance", [_, _], _) => (Kind::Bool, self.foreign_on_objects(call, &p::IS_INSTANCE, args)),
+            ("any", [_], _) => (Kind::Bool, self.foreign_on_objects(call, &p::ANY, args)),
+            ("all", [_], _) => (Kind::Bool, self.foreign_on_objects(call, &p::ALL, args)),
+            ("sum", &[items], _) if self[items].hint.item(self.knowledge.outline) == Hint::Int => {
+                let builtin = self.read(call.args[0]);
+                let word = self.foreign_on_objects(call, &p::SUM, &[builtin, items]);
+                return Some(self.add_word(word, Hint::Int));
+            }
+            ("bool", &[value], _) => (Kind::Bool, self.truth(value)?),
+            ("ord", &[text], _) if self.expected_class(text) == Some(Exact::Str) => {
+                match self.char_code(text) {
+                    Some(code) => (Kind::Int, code),
+                    None => {
+                        let text = self.as_exact(text, Exact::Str);
+                        (Kind::Int, self.guard(&p::ONLY_CHAR, &[text]))
+                    }
+                }
+            }
+            ("chr", &[code], Some(Kind::Int | Kind::Real)) => {
+                (Kind::Char, self.guard_on_ints(&p::CODE_POINT, &[code]))
+            }
+            ("str", &[number], Some(Kind::Int)) => return Some(self.int_text(number)),
+            ("int" | "math.floor" | "math.ceil" | "math.trunc", &[number], Some(Kind::Int))
+            | ("float", &[number], Some(Kind::Float)) => {
+                self.unbox(number, self.expected_number(number)?);
+                return Some(number);
+            }
+            ("int", &[flag], Some(Kind::Bool)) => (Kind::Int, self.as_int(flag)),
+            ("int" | "math.trunc", _, Some(Kind::Float | Kind::Real)) => {
+                (Kind::Int, self.guard_on_doubles(&p::TRUNCATE, args)?)
+            }
+            ("math.floor", _, Some(Kind::Float | Kind::Real)) => {
+                (Kind::Int, self.guard_on_doubles(&p::FLOOR, args)?)
+            }
+            ("math.ceil", _, Some(Kind::Float | Kind::Real)) => {
+                (Kind::Int, self.guard_on_doubles(&p::CEILING, args)?)
+            }
+            ("float", &[number], Some(Kind::Int | Kind::UInt | Kind::Bool)) => {
+                (Kind::Float, self.as_double(number))
+            }
+            ("abs", &[number], Some(Kind::Int)) => {
+                (Kind::Int, self.guard_on_ints(&p::ABSOLUTE_INT, &[number]))
+            }
+            ("abs", &[number], Some(kind @ (Kind::Float | Kind::Real))) => {
+                let value = self.as_double(number);
+                let mut words = self[number].words.clone();
+                words[0] = self.compute(&p::ABSOLUTE_FLOAT, &[value]);
+                return Some(self.add(Value::unboxed(kind, &words)));
+            }
+            ("divmod", &[_, right], Some(Kind::Int)) if self.expected_number(right) == Some(Kind::Int) => {
+                let results = [&p::FLOOR_DIVIDE_INT, &p::MODULO_INT]
+                    .map(|primitive| self.guard_on_ints(primitive, args));
+                let pair = results.map(|word| self.add_unboxed(Kind::Int, word));
+                return Some(self.add_record(&pair));
+            }
+            ("math.isnan", ..) => (Kind::Bool, self.guard_on_doubles(&p::IS_NAN, args)?),
+            ("math.isinf", ..) => (Kind::Bool, self.guard_on_doubles(&p::IS_INFINITE, args)?),
+            ("math.isfinite", ..) => (Kind::Bool, self.guard_on_doubles(&p::IS_FINITE, args)?),
+            _ => (Kind::Float, self.guard_on_doubles(math_row(name)?, args)?),
+        };
+        Some(self.add_unboxed(kind, word))
+    }
+
+    fn foreign_on_objects(
+        &mut self,
+        call: &Call,
+        primitive: &'static crate::primitives::Primitive,
+        args: &[ValueId],
+    ) -> Operand {
+        let objects: Vec<Operand> = args.iter().map(|&arg| self.object(arg)).collect();
+        self.call_foreign(call, primitive, &objects)
+    }
+
+    fn guard_on_ints(
+        &mut self,
+        primitive: &'static crate::primitives::Primitive,
+        args: &[ValueId],
+    ) -> Operand {
+        let words: Vec<Operand> = args.iter().map(|&arg| self.as_int(arg)).collect();
+        self.guard(primitive, &words)
+    }
+
+    /// What is given to `math` is presumably a number, even with no other evidence.
+    fn guard_on_doubles(
+        &mut self,
+        primitive: &'static crate::primitives::Primitive,
+        args: &[ValueId],
+    ) -> Option<Operand> {
+        let may_be_number =
+            |&arg: &ValueId| self.expected_number(arg).is_some() || self[arg].hint == Hint::Unknown;
+        if args.len() != usize::from(primitive.arity) || !args.iter().all(may_be_number) {
+            return None;
+        }
+        let words: Vec<Operand> = args.iter().map(|&arg| self.as_double(arg)).collect();
+        Some(self.guard(primitive, &words))
+    }
+
+    /// `min` or `max`: the second argument wins only if it stands in `relation` to the first.
+    fn extreme(&mut self, relation: &'static str, first: ValueId, second: ValueId) -> Option<ValueId> {
+        let wins = self.compare_numbers(relation, second, first)?;
+        let other = self.fork(wins);
+        Some(self.choose(second, other, first))
+    }
+}

@@ -1,0 +1,284 @@
+//! Calls: inlined where the callee is small and plain, else through its native entry.
+
+use super::MOST_PARAMETERS;
+use super::hints::{Container, Hint, Place};
+use super::machine::Specializer;
+use super::state::*;
+use super::usage::Position;
+use crate::ir::*;
+use crate::primitives::{Meaning, fast as p};
+
+/// Limits on inlining: the calls in a callee's generic body, the nesting, and the registers of the result.
+const LARGEST_INLINED: usize = 48;
+const DEEPEST_INLINING: usize = 4;
+const MOST_REGISTERS: usize = 4000;
+
+/// The argument for each parameter, or `None` where it has none; nothing if the call is at fault.
+pub fn match_arguments(
+    parameters: &[&str],
+    positional: usize,
+    positional_only: usize,
+    args: &[ValueId],
+    keywords: &[&str],
+) -> Option<Vec<Option<ValueId>>> {
+    let (unnamed, named) = args.split_at(args.len() - keywords.len());
+    let mut given: Vec<Option<ValueId>> =
+        (0..parameters.len()).map(|index| unnamed.get(index).copied()).collect();
+    for (keyword, &value) in keywords.iter().zip(named) {
+        let index =
+            parameters.iter().position(|name| name == keyword).filter(|&index| index >= positional_only)?;
+        if given[index].replace(value).is_some() {
+            return None;
+        }
+    }
+    (unnamed.len() <= positional).then_some(given)
+}
+
+impl Specializer<'_> {
+    pub fn call_object(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        let (callee, keywords) = (args[0], self.function().keyword_names(call.args[1]));
+        let mut args = &args[2..];
+        if call.primitive.meaning == Meaning::CallMethod {
+            match self[args[0]].holder {
+                _ if self[args[0]].kind == Kind::Null => args = &args[1..],
+                Holder::Nullable(_) => return None,
+                _ => {}
+            }
+        }
+        match (self[callee].kind.clone(), self[callee].hint.present().clone()) {
+            (Kind::Library(name), _) if keywords.is_empty() => self.call_builtin(call, &name, args),
+            (Kind::Method(class, name), _) => self.call_known_method(call, class, name, args),
+            (Kind::Function(function), _) => {
+                self.call_function(call, callee, function, args.to_vec(), &keywords)
+            }
+            (Kind::Entry(_), _) => {
+                let words = self.lend_all(call, args, None);
+                Some(self.call_native(call, self[callee].words[0], callee, words, true))
+            }
+            (_, Hint::Class(class)) => self.construct(class, callee, args, &keywords),
+            (_, Hint::Library(name)) if !name.contains('.') => None,
+            _ => {
+                // A native call only borrows, and the callee may be one that lets go of its arguments.
+                let keeps_alive = |&arg: &ValueId| {
+                    self[arg].holder.is_owned() && !self.here.state.is_inert(arg) && self.dies_here(arg, None)
+                };
+                let has_numbers =
+                    args.iter().any(|&arg| self[arg].hint.is_number()) || self.result_hint(call).is_number();
+                let is_number = |&arg: &ValueId| self[arg].hint.is_number();
+                if !keywords.is_empty()
+                    || args.len() > MOST_PARAMETERS
+                    || !has_numbers
+                    || args.iter().any(|arg| keeps_alive(arg) && !is_number(arg))
+                {
+                    return None;
+                }
+                let (object, words) = (self.object(callee), self.lend_all(call, args, None));
+                let entry = self.compute(&p::ENTRY_OF, &[object, Operand::Int(args.len() as i64)]);
+                Some(self.call_native(call, entry, callee, words, true))
+            }
+        }
+    }
+
+    /// Calls a function of this module whose identity is guarded.
+    pub fn call_function(
+        &mut self,
+        call: &Call,
+        function: ValueId,
+        id: FuncId,
+        args: Vec<ValueId>,
+        keywords: &[&str],
+    ) -> Option<ValueId> {
+        let callee = &self.knowledge.module.functions[id];
+        let usage = self.knowledge.usages[id].as_ref().filter(|_| callee.kind == FunctionKind::Plain)?;
+        let args = self.arrange(function, id, args, keywords)?;
+        if self.may_inline(id)
+            && let Some(result) = self.attempt(|this| this.inline(function, id, &args))
+        {
+            return Some(result);
+        }
+        let outlives = |(local, &arg): (LocalId, &ValueId)| {
+            usage.is_rebound(local)
+                && self[arg].holder.is_owned()
+                && !self[arg].hint.is_number()
+                && !self.here.state.is_inert(arg)
+                && self.dies_here(arg, None)
+        };
+        if callee.locals.keys().zip(&args).any(outlives) {
+            return None;
+        }
+        // Without a fast body of its own, the callee would be called with these as positional arguments.
+        if callee.signature.keyword_only > 0 {
+            return None;
+        }
+        let words = self.lend_all(call, &args, Some(id));
+        let may_spread = callee.calls().any(|call| call.primitive.meaning == Meaning::NewTuple);
+        Some(self.call_native(call, Operand::Native(id), function, words, may_spread))
+    }
+
+    /// One value for each parameter, with the defaults that the function object has now.
+    pub fn arrange(
+        &mut self,
+        function: ValueId,
+        id: FuncId,
+        args: Vec<ValueId>,
+        keywords: &[&str],
+    ) -> Option<Vec<ValueId>> {
+        let callee = &self.knowledge.module.functions[id];
+        let signature = callee.signature;
+        let names: Vec<&str> =
+            callee.locals.values().take(signature.count()).map(|local| local.name.as_str()).collect();
+        let positional = signature.positional as usize;
+        let given = match_arguments(&names, positional, signature.positional_only as usize, &args, keywords)?;
+        if signature.star || signature.double_star || given[positional..].contains(&None) {
+            return None;
+        }
+        let complete = |(local, argument): (LocalId, Option<ValueId>)| {
+            argument.unwrap_or_else(|| {
+                let (object, from_end) =
+                    (self.object(function), positional as i64 - i64::from(local.as_u32()));
+                let default = self.guard(&p::DEFAULT, &[object, Operand::Int(from_end)]);
+                self.add(Value::object(
+                    Holder::Borrowed(default),
+                    None,
+                    self.knowledge.hints.at(Place::Local(id, local)),
+                ))
+            })
+        };
+        Some(callee.locals.keys().zip(given).map(complete).collect())
+    }
+
+    pub fn may_inline(&self, id: FuncId) -> bool {
+        let is_small = |usage: &super::usage::Usage| {
+            usage.size <= LARGEST_INLINED && usage.headers.is_empty() && !usage.has_handlers
+        };
+        self.knowledge.usages[id].as_ref().is_some_and(is_small)
+            && self.knowledge.module.functions[id].kind == FunctionKind::Plain
+            && self.depth() < DEEPEST_INLINING
+            && self.fast.body.regs.len() < MOST_REGISTERS
+            && self.stack.iter().all(|&(outer, _)| outer != id)
+    }
+
+    /// Runs `try_it`, and takes back the code that it added if it gives nothing or gets stuck.
+    pub fn attempt(&mut self, try_it: impl FnOnce(&mut Self) -> Option<ValueId>) -> Option<ValueId> {
+        self.checkpoint().filter(|_| !self.is_stuck)?;
+        let (here, notes) = (self.here.clone(), self.notes.clone());
+        let length = self.fast.body.blocks[here.block].ops.len();
+        let assumed = (self.fast.assumptions.len(), self.fast.assumed_functions.len());
+        let result = try_it(self).filter(|_| !self.is_stuck);
+        (self.is_stuck, self.has_left) = (false, false);
+        if result.is_none() {
+            self.fast.body.blocks[here.block].ops.truncate(length);
+            self.fast.assumptions.truncate(assumed.0);
+            self.fast.assumed_functions.truncate(assumed.1);
+            (self.here, self.notes) = (here, notes);
+        }
+        result
+    }
+
+    /// Reads the callee's body in place of the call. Every guard in it leaves to before the call, so the
+    /// callee never needs a frame, and gets stuck where it would.
+    pub fn inline(&mut self, function: ValueId, id: FuncId, args: &[ValueId]) -> Option<ValueId> {
+        let callee = &self.knowledge.module.functions[id];
+        if args.len() != callee.signature.count() || callee.signature.star || callee.signature.double_star {
+            return None;
+        }
+        self.checkpoint()?;
+        self.stack.push((id, Position { block: callee.body.entry(), index: 0 }));
+        self.bind(Slot::Callee, function);
+        for (local, &arg) in callee.locals.keys().zip(args) {
+            if matches!(self[arg].hint, Hint::Unknown | Hint::Mixed)
+                && matches!(self[arg].kind, Kind::Object(None) | Kind::Word)
+            {
+                self[arg].hint = self.knowledge.hints.at(Place::Local(id, local));
+            }
+            self.needs_whole(arg);
+            self.bind(Slot::Local(local), arg);
+        }
+        let returned = self.walk().returned;
+        let result = (!self.is_stuck && !returned.is_empty()).then(|| {
+            self.merge(returned);
+            self.here.state.vars.remove(&self.var(Slot::Result))
+        });
+        self.stack.pop();
+        self.has_left = false;
+        self.notes.inlined(self.line, &callee.qualname);
+        result.flatten()
+    }
+
+    /// The value as a word for something that may keep it, and so must not box it a second time.
+    pub fn lend_to_keep(&mut self, id: ValueId, handler: Option<BlockId>) -> Operand {
+        if self[id].holder.object().is_none() && !self.is_last_showing(id, handler) {
+            self.object(id);
+        }
+        self.lend(id)
+    }
+
+    fn lend_all(&mut self, call: &Call, args: &[ValueId], callee: Option<FuncId>) -> Vec<Operand> {
+        let lend = |(index, &arg): (usize, &ValueId)| {
+            let local = LocalId::from_u32(index as u32);
+            let wants_object = callee
+                .is_some_and(|id| !self.knowledge.hints.at(Place::Local(id, local)).present().is_number());
+            let usage = callee.and_then(|id| self.knowledge.usages[id].as_ref());
+            let keeps = usage.is_none_or(|usage| usage.demand(Slot::Local(local)).identity);
+            if wants_object || (keeps && args.iter().filter(|&&other| other == arg).count() > 1) {
+                self.object(arg);
+            }
+            if keeps { self.lend_to_keep(arg, call.on_error) } else { self.lend(arg) }
+        };
+        args.iter().enumerate().map(lend).collect()
+    }
+
+    /// `may_spread` says that the callee may return a tuple as its items.
+    fn call_native(
+        &mut self,
+        call: &Call,
+        entry: Operand,
+        callee: ValueId,
+        words: Vec<Operand>,
+        may_spread: bool,
+    ) -> ValueId {
+        let function = self.object(callee);
+        if !self.before_foreign() {
+            return callee;
+        }
+        self.notes.native_call(self.line);
+        let raw = self.compute(&p::NATIVE_CALLS[words.len()], &[&[entry, function], &words[..]].concat());
+        let exit = call.on_error.map(|handler| self.error_exit(handler));
+        let hint = self.result_hint(call);
+        let unpacking =
+            self.unpacking_of(call).filter(|_| may_spread && hint.container() == Some(Container::Record));
+        let word = self.call(
+            if may_spread && unpacking.is_none() { &p::SETTLE_RESULT } else { &p::CHECK_RESULT },
+            &[raw],
+            exit,
+        );
+        let result = self.add_word(word, hint);
+        let (Some(unpack), Some(dest)) = (unpacking, call.dest) else { return result };
+        self.bind(Slot::Reg(dest), result);
+        self.advance();
+        let items = self.guard(&p::TAKE_TUPLE, &[word, Operand::Int(unpack.outputs.len() as i64)]);
+        self.commit();
+        self[result].holder = Holder::Nothing;
+        for (index, &output) in unpack.outputs.iter().enumerate() {
+            let word = self.compute(&p::TAKEN_ITEM, &[items, Operand::Int(index as i64)]);
+            let item = self.add_word(word, self.knowledge.hints.reg(self.id(), output).clone());
+            self.bind(Slot::Reg(output), item);
+        }
+        self.advance();
+        result
+    }
+
+    /// The op after the call, if it unpacks the result and is the only use of it.
+    fn unpacking_of<'f>(&self, call: &Call) -> Option<&'f Call>
+    where
+        Self: 'f,
+    {
+        let (at, dest) = (self.position(), call.dest?);
+        let Op::Call(next) = self.function().body.blocks[at.block].ops.get(at.index + 1)? else {
+            return None;
+        };
+        let is_only_use = !self.usage().is_live(Position { index: at.index + 2, ..at }, Slot::Reg(dest));
+        let unpacks = next.primitive.meaning == Meaning::Unpack && next.args[0] == dest.into();
+        (unpacks && is_only_use && next.outputs.len() <= MOST_PARAMETERS).then_some(next)
+    }
+}

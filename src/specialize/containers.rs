@@ -1,0 +1,424 @@
+//! Lists, tuples, dicts, bytes and text: items, slices, membership and the common methods.
+
+use super::hints::{Container, Hint};
+use super::machine::Specializer;
+use super::state::*;
+use crate::ir::*;
+use crate::primitives::{Meaning, Primitive, fast as p};
+
+/// Longer tuples are allocated at once.
+const LONGEST_UNBOXED_TUPLE: usize = 8;
+
+/// The methods that need no lookup, with their numbers of arguments.
+const METHODS: &[(Exact, &str, usize)] = &[
+    (Exact::List, "append", 1),
+    (Exact::List, "pop", 0),
+    (Exact::ByteArray, "append", 1),
+    (Exact::Dict, "get", 1),
+    (Exact::Dict, "get", 2),
+    (Exact::Dict, "keys", 0),
+    (Exact::Dict, "values", 0),
+    (Exact::Dict, "items", 0),
+    (Exact::Set, "add", 1),
+    (Exact::Str, "isdigit", 0),
+    (Exact::Str, "isalpha", 0),
+    (Exact::Str, "isalnum", 0),
+    (Exact::Str, "isspace", 0),
+    (Exact::Str, "isupper", 0),
+    (Exact::Str, "islower", 0),
+];
+
+pub fn known_method(class: Exact, name: &str, arguments: usize) -> Option<&'static str> {
+    METHODS.iter().find(|row| **row == (class, name, arguments)).map(|row| row.1)
+}
+
+impl Specializer<'_> {
+    fn is_index(&self, id: ValueId) -> bool {
+        matches!(self.expected_number(id), Some(Kind::Int | Kind::UInt | Kind::Real | Kind::Bool))
+    }
+
+    pub fn length(&mut self, id: ValueId, class: Exact) -> Operand {
+        match self[id].kind {
+            Kind::Tuple => Operand::Int(self[id].parts.len() as i64),
+            Kind::Char => Operand::Int(1),
+            _ => {
+                let object = self.as_exact(id, class);
+                let primitive = match class {
+                    Exact::Str => &p::TEXT_LENGTH,
+                    Exact::Dict => &p::DICT_LENGTH,
+                    Exact::Set => &p::SET_LENGTH,
+                    _ => &p::SEQUENCE_LENGTH,
+                };
+                self.compute(primitive, &[object])
+            }
+        }
+    }
+
+    /// The item at an index that is known to be in range.
+    pub fn item(&mut self, sequence: ValueId, class: Exact, index: Operand) -> ValueId {
+        let (object, hint) = (self.object(sequence), self[sequence].hint.item(self.knowledge.outline));
+        let mut load = |primitive| self.compute(primitive, &[object, index]);
+        let value = match class {
+            Exact::List => Value::object(Holder::Borrowed(load(&p::LIST_ITEM)), None, hint),
+            Exact::Tuple => Value::object(Holder::Borrowed(load(&p::TUPLE_ITEM)), None, hint),
+            Exact::Str => Value::unboxed(Kind::Char, &[load(&p::TEXT_ITEM)]),
+            Exact::Bytes => Value::unboxed(Kind::Int, &[load(&p::BYTES_ITEM)]),
+            _ => Value::unboxed(Kind::Int, &[load(&p::BYTEARRAY_ITEM)]),
+        };
+        self.add(value)
+    }
+
+    fn checked_index(&mut self, sequence: ValueId, class: Exact, index: ValueId) -> Operand {
+        let (length, index) = (self.length(sequence, class), self.as_int(index));
+        self.guard(&p::INDEX, &[index, length])
+    }
+
+    /// Whether a key is expected to be hashed and compared without running foreign code.
+    fn is_plain_key(&self, key: ValueId) -> bool {
+        fn is_plain(hint: &Hint) -> bool {
+            match hint {
+                Hint::Of(Container::Record | Container::Tuple, parts) => parts.iter().all(is_plain),
+                _ => matches!(hint, Hint::Int | Hint::Str | Hint::Bytes),
+            }
+        }
+        is_plain(&self[key].hint)
+    }
+
+    /// A key as a word. A tuple that has no object yet is passed as its items, and stays without one.
+    fn lend_key(&mut self, key: ValueId) -> Operand {
+        let parts = self[key].parts.clone();
+        if self[key].kind != Kind::Tuple || parts.iter().any(|&part| self[part].kind == Kind::Tuple) {
+            return self.lend(key);
+        }
+        let words: Vec<Operand> = parts.iter().map(|&part| self.lend(part)).collect();
+        for (index, &word) in words.iter().enumerate() {
+            self.compute(&p::RETURN_ITEM, &[Operand::Int(index as i64), word]);
+        }
+        self.compute(&p::RETURN_TUPLE, &[Operand::Int(words.len() as i64)])
+    }
+
+    /// Where a dict has the value of a key; a place that holds null if it has none.
+    fn find(&mut self, dict: ValueId, key: ValueId) -> Option<Operand> {
+        if !self.is_plain_key(key) {
+            return None;
+        }
+        let (dict, key) = (self.as_exact(dict, Exact::Dict), self.lend_key(key));
+        Some(self.guard(&p::DICT_FIND, &[dict, key]))
+    }
+
+    pub fn get_item(&mut self, call: &Call, container: ValueId, index: ValueId) -> Option<ValueId> {
+        let constant =
+            self[index].words.first().filter(|_| self[index].kind == Kind::Int).and_then(
+                |word| match *word {
+                    Operand::Int(value) => usize::try_from(value).ok(),
+                    _ => None,
+                },
+            );
+        if let Some(&part) = constant
+            .filter(|_| self[container].kind == Kind::Tuple)
+            .and_then(|at| self[container].parts.get(at))
+        {
+            return Some(part);
+        }
+        match self.expected_class(container)? {
+            Exact::Dict => {
+                let place = self.find(container, index)?;
+                Some(self.load_place(&p::OBJECT_AT, place, self.result_hint(call)))
+            }
+            class @ (Exact::List | Exact::Tuple | Exact::Str | Exact::Bytes | Exact::ByteArray)
+                if self.is_index(index) =>
+            {
+                let at = self.checked_index(container, class, index);
+                let item = self.item(container, class, at);
+                if let Some(at) =
+                    constant.filter(|_| self[container].hint.container() == Some(Container::Record))
+                {
+                    self[item].hint = self[container].hint.part(at);
+                }
+                Some(item)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn set_item(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        let &[container, index, value] = args else { return None };
+        let is_mapping = self[container].hint.container() == Some(Container::Mapping);
+        match self.expected_class(container) {
+            Some(Exact::List) if self.is_index(index) => {
+                let list = self.as_exact(container, Exact::List);
+                Some(self.store(value, call.on_error, |this| {
+                    let at = this.checked_index(container, Exact::List, index);
+                    this.compute(&p::LIST_PLACE, &[list, at])
+                }))
+            }
+            Some(Exact::ByteArray) if self.is_index(index) && self.is_index(value) => {
+                let (at, byte) = (self.checked_index(container, Exact::ByteArray, index), self.as_int(value));
+                let array = self.object(container);
+                self.guard(&p::BYTEARRAY_SET, &[array, at, byte]);
+                self.commit();
+                Some(self.nothing())
+            }
+            class
+                if (class == Some(Exact::Dict) || is_mapping)
+                    && call.primitive.meaning == Meaning::SetItem =>
+            {
+                let [key, value] = [index, value].map(|id| self.lend_to_keep(id, call.on_error));
+                let dict = self.object(container);
+                self.call_foreign(call, &p::DICT_STORE, &[dict, key, value]);
+                Some(self.nothing())
+            }
+            _ => None,
+        }
+    }
+
+    pub fn get_slice(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        let class = self
+            .expected_class(args[0])
+            .filter(|class| matches!(class, Exact::List | Exact::Tuple | Exact::Str | Exact::Bytes))?;
+        let is_open = |this: &Self, id: ValueId| this.literal(id) == Some(&Constant::None);
+        if !args[1..]
+            .iter()
+            .all(|&bound| is_open(self, bound) || (self.is_index(bound) && self[bound].hint.is_number()))
+        {
+            return None;
+        }
+        let sequence = self.as_exact(args[0], class);
+        let [lower, upper] = [(args[1], 0), (args[2], i64::MAX)]
+            .map(|(bound, end)| if is_open(self, bound) { Operand::Int(end) } else { self.as_int(bound) });
+        if matches!(class, Exact::List | Exact::Tuple) {
+            self.may_collect();
+        }
+        let slice = self.allocate(&p::SLICE, &[sequence, lower, upper]);
+        Some(self.add(Value::object(Holder::Owned(slice), Some(class), self.result_hint(call))))
+    }
+
+    pub fn contains(&mut self, item: ValueId, container: ValueId) -> Option<Operand> {
+        let of_text = self.expected_class(item) == Some(Exact::Str) && self[item].hint == Hint::Str;
+        match self.expected_class(container)? {
+            Exact::Dict => self.find(container, item).map(|place| self.compute(&p::IS_FILLED, &[place])),
+            Exact::Set if self.is_plain_key(item) => {
+                let (set, key) = (self.as_exact(container, Exact::Set), self.lend_key(item));
+                Some(self.guard(&p::SET_HAS, &[set, key]))
+            }
+            Exact::Str if self[item].kind == Kind::Char => {
+                let code = self[item].words[0];
+                let Some(few) = self.literal_text(container).filter(|text| (1..=6).contains(&text.len()))
+                else {
+                    let text = self.as_exact(container, Exact::Str);
+                    return Some(self.compute(&p::TEXT_HAS_CHAR, &[text, code]));
+                };
+                let tests: Vec<Operand> =
+                    few.into_iter().map(|other| self.arithmetic(Type::Flag, code, "==", other)).collect();
+                tests.into_iter().reduce(|any, next| self.arithmetic(Type::Flag, any, "|", next))
+            }
+            Exact::Str if of_text => {
+                let [text, part] = [container, item].map(|id| self.as_exact(id, Exact::Str));
+                Some(self.guard(&p::TEXT_HAS, &[text, part]))
+            }
+            _ => None,
+        }
+    }
+
+    /// The characters of a literal str, as codes.
+    fn literal_text(&self, id: ValueId) -> Option<Vec<Operand>> {
+        let Some(Constant::Str(text)) = self.literal(id) else { return None };
+        Some(
+            text.as_str()?
+                .chars()
+                .take(8)
+                .map(|character| Operand::Int(u32::from(character).into()))
+                .collect(),
+        )
+    }
+
+    pub fn char_code(&self, id: ValueId) -> Option<Operand> {
+        let codes =
+            if self[id].kind == Kind::Char { Some(self[id].words.clone()) } else { self.literal_text(id) };
+        codes.filter(|codes| codes.len() == 1).map(|codes| codes[0])
+    }
+
+    pub fn compare_text(&mut self, relation: &'static str, left: ValueId, right: ValueId) -> Option<Operand> {
+        if [left, right].iter().any(|&id| self.expected_class(id) != Some(Exact::Str)) {
+            return None;
+        }
+        let zero = Operand::Int(0);
+        let (a, b) = match (self.char_code(left), self.char_code(right)) {
+            (Some(a), Some(b)) if a != b => (a, b),
+            (None, Some(code)) => (self.text_order(&p::TEXT_TO_CHAR, left, code), zero),
+            (Some(code), None) => (zero, self.text_order(&p::TEXT_TO_CHAR, right, code)),
+            _ => {
+                let other = self.as_exact(right, Exact::Str);
+                (
+                    self.text_order(
+                        if matches!(relation, "==" | "!=") { &p::TEXTS_DIFFER } else { &p::TEXT_ORDER },
+                        left,
+                        other,
+                    ),
+                    zero,
+                )
+            }
+        };
+        Some(self.arithmetic(Type::Flag, a, relation, b))
+    }
+
+    fn text_order(&mut self, primitive: &'static Primitive, text: ValueId, other: Operand) -> Operand {
+        let text = self.as_exact(text, Exact::Str);
+        self.compute(primitive, &[text, other])
+    }
+
+    /// `left + right`. A left operand that dies here is extended in place, as the interpreter does.
+    pub fn concatenate(&mut self, call: &Call, left: ValueId, right: ValueId) -> ValueId {
+        let [a, b] = [left, right].map(|id| self.as_exact(id, Exact::Str));
+        let is_spare = matches!(self[left].holder, Holder::Owned(_))
+            && left != right
+            && self.dies_here(left, call.on_error);
+        let text = if is_spare && !self.usage_at(0).has_handlers && !self.host().kind.can_suspend() {
+            self.give(left, true);
+            self.allocate(&p::EXTEND_TEXT, &[a, b])
+        } else if is_spare && self.before_foreign() {
+            self.give(left, true);
+            self.call_foreign(call, &p::EXTEND_TEXT, &[a, b])
+        } else {
+            self.allocate(&p::JOIN_TEXTS, &[a, b])
+        };
+        self.add(Value::object(Holder::Owned(text), Some(Exact::Str), Hint::Str))
+    }
+
+    pub fn format(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        let is_plain = matches!(call.args[1], Operand::Int(0 | 115)) && call.args[2] == Operand::Null;
+        match self[args[0]].hint {
+            Hint::Str if is_plain => {
+                self.as_exact(args[0], Exact::Str);
+                Some(args[0])
+            }
+            Hint::Int if is_plain => Some(self.int_text(args[0])),
+            _ => None,
+        }
+    }
+
+    pub fn int_text(&mut self, number: ValueId) -> ValueId {
+        let value = self.as_int(number);
+        let text = self.allocate(&p::INT_TEXT, &[value]);
+        self.add(Value::object(Holder::Owned(text), Some(Exact::Str), Hint::Str))
+    }
+
+    pub fn new_tuple(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        let hint = Hint::of(Container::Record, args.iter().map(|&part| self[part].hint.clone()));
+        let hint = hint.completed(&self.result_hint(call), self.knowledge.outline);
+        args.iter().for_each(|&part| self.needs_whole(part));
+        (1..=LONGEST_UNBOXED_TUPLE)
+            .contains(&args.len())
+            .then(|| self.add(Value::with_parts(Kind::Tuple, &[], args, hint)))
+    }
+
+    pub fn unpack(&mut self, call: &Call, source: ValueId) -> Option<ValueId> {
+        let count = call.outputs.len();
+        let items = match (self[source].kind == Kind::Tuple, self.expected_class(source)?) {
+            (true, _) if self[source].parts.len() == count => self[source].parts.clone(),
+            (false, class @ (Exact::Tuple | Exact::List)) => {
+                let length = self.length(source, class);
+                let fits = self.arithmetic(Type::Flag, length, "==", Operand::Int(count as i64));
+                self.require(fits);
+                let load = |(index, &output): (usize, &Reg)| {
+                    let item = self.item(source, class, Operand::Int(index as i64));
+                    self[item].hint = self.knowledge.hints.reg(self.id(), output).clone();
+                    item
+                };
+                call.outputs.iter().enumerate().map(load).collect()
+            }
+            _ => return None,
+        };
+        for (&output, item) in call.outputs.iter().zip(items) {
+            self.bind(Slot::Reg(output), item);
+        }
+        Some(source)
+    }
+
+    pub fn list_append(&mut self, list: ValueId, item: ValueId) -> ValueId {
+        let (list, _) = (self.object(list), self.object(item));
+        self.guard(&p::LIST_RESERVE, &[list]);
+        let item = self.give(item, self.depth() == 0 && self.dies_here(item, self.handler()));
+        self.compute(&p::LIST_PUSH, &[list, item]);
+        self.nothing()
+    }
+
+    /// Where the current op goes with an error.
+    fn handler(&self) -> Option<BlockId> {
+        let at = self.position();
+        self.function().body.blocks[at.block].ops.get(at.index).and_then(Op::on_error)
+    }
+
+    /// A call of one of [`METHODS`]; `args` starts with the receiver, whose class is already checked.
+    pub fn call_known_method(
+        &mut self,
+        call: &Call,
+        class: Exact,
+        name: &str,
+        args: &[ValueId],
+    ) -> Option<ValueId> {
+        match (class, name) {
+            (Exact::List, "append") => Some(self.list_append(args[0], args[1])),
+            (Exact::List, _) => {
+                let list = self.object(args[0]);
+                let item = self.guard(&p::LIST_POP, &[list]);
+                self.commit();
+                Some(self.add(Value::object(Holder::Owned(item), None, self.result_hint(call))))
+            }
+            (Exact::ByteArray, _) if self.is_index(args[1]) => {
+                let (array, byte) = (self.object(args[0]), self.as_int(args[1]));
+                self.guard(&p::BYTEARRAY_APPEND, &[array, byte]);
+                self.commit();
+                Some(self.nothing())
+            }
+            (Exact::Dict, "get") => self.dict_get(call, args),
+            (Exact::Dict, _) if self.is_only_iterated(call) => {
+                let view = [("keys", View::Keys), ("values", View::Values)]
+                    .iter()
+                    .find(|row| row.0 == name)
+                    .map(|row| row.1);
+                Some(self.entries(args[0], view.unwrap_or(View::Items)))
+            }
+            (Exact::Set, _) => {
+                let [set, item] = [args[0], args[1]].map(|id| self.object(id));
+                self.call_foreign(call, &p::SET_INSERT, &[set, item]);
+                Some(self.nothing())
+            }
+            (Exact::Str, _) if self[args[0]].kind == Kind::Char => {
+                let primitive = p::CHARACTER_TESTS.iter().find(|row| row.name.ends_with(name))?;
+                let flag = self.compute(primitive, &[self[args[0]].words[0]]);
+                Some(self.add_unboxed(Kind::Bool, flag))
+            }
+            _ => None,
+        }
+    }
+
+    fn dict_get(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        let place = self.find(args[0], args[1])?;
+        let default = args.get(2).copied().unwrap_or_else(|| self.nothing());
+        let hint = self[args[0]].hint.part(1);
+        let is_there = self.compute(&p::IS_FILLED, &[place]);
+        let missing = self.fork(is_there);
+        let object = self.compute(&p::FILLED_PLACE, &[place]);
+        let found = self.add(Value::object(Holder::Borrowed(object), None, hint));
+        let result = self.choose(found, missing, default);
+        if !self[result].kind.is_unboxed() {
+            self[result].hint = self.result_hint(call);
+        }
+        Some(result)
+    }
+
+    /// Joins the current arm, where the result is `first`, with `other`, where it is `second`.
+    /// No value of before may be used afterwards.
+    pub fn choose(&mut self, first: ValueId, other: super::machine::Arm, second: ValueId) -> ValueId {
+        let mut arms = Vec::new();
+        for (arm, result) in [(self.here.clone(), first), (other, second)] {
+            self.here = arm;
+            self.bind(Slot::Result, result);
+            self.sweep();
+            arms.push(self.here.clone());
+        }
+        self.merge(arms);
+        self.here.state.vars.remove(&self.var(Slot::Result)).expect("both arms have a result")
+    }
+}

@@ -1,0 +1,535 @@
+//! Spreads hints through a module: along assignments, calls, returns, fields and containers.
+//! It ignores the order of statements, and stops after a few rounds whether or not it has settled.
+
+use cranelift_entity::SecondaryMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::outline::Member;
+use super::{ClassId, Container, Hint, Outline, library};
+use crate::ir::*;
+use crate::primitives::Meaning;
+use crate::syntax::tree::{BinaryOp, UnaryOp};
+
+const ROUNDS: usize = 8;
+
+/// Something that holds a value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place<'a> {
+    Local(FuncId, LocalId),
+    Result(FuncId),
+    Global(&'a str),
+    /// Shared by a whole hierarchy of classes, which its root stands for.
+    Field(ClassId, &'a str),
+}
+
+#[derive(Default)]
+struct Entry {
+    hint: Hint,
+    is_declared: bool,
+}
+
+pub struct Hints<'a> {
+    module: &'a Module,
+    outline: &'a Outline,
+    places: FxHashMap<Place<'a>, Entry>,
+    regs: SecondaryMap<FuncId, SecondaryMap<Reg, Hint>>,
+    /// For each field name, the hierarchies that have it.
+    fields: IndexMap<&'a str, Vec<ClassId>, FxBuildHasher>,
+    /// The value of each global that one statement binds to a literal, and `None` for the other globals.
+    globals: FxHashMap<&'a str, Option<&'a Constant>>,
+    has_changed: bool,
+}
+
+/// What one pass over a function has seen of its registers.
+#[derive(Default)]
+struct Origins<'a> {
+    places: FxHashMap<Reg, Place<'a>>,
+    /// For a loaded method: its receiver and its name.
+    methods: FxHashMap<Reg, (Operand, &'a str)>,
+}
+
+impl<'a> Hints<'a> {
+    pub fn infer(module: &'a Module, outline: &'a Outline) -> Self {
+        let (places, regs, fields, globals) = Default::default();
+        let mut hints = Hints { module, outline, places, regs, fields, globals, has_changed: true };
+        hints.declare();
+        for guess_from_use in [false, true] {
+            for round in 0..ROUNDS {
+                hints.has_changed = false;
+                module.functions.keys().for_each(|id| hints.visit_function(id, guess_from_use && round < 2));
+                if !hints.has_changed {
+                    break;
+                }
+            }
+        }
+        hints
+    }
+
+    pub fn at(&self, place: Place) -> Hint {
+        // The map only compares the key, so it may borrow for less than the hints do.
+        let places: &FxHashMap<Place, Entry> = &self.places;
+        places.get(&place).map(|entry| entry.hint.clone()).unwrap_or_default()
+    }
+
+    pub fn reg(&self, function: FuncId, reg: Reg) -> &Hint {
+        &self.regs[function][reg]
+    }
+
+    pub fn literal_global(&self, name: &str) -> Option<&'a Constant> {
+        self.globals.get(name).copied().flatten()
+    }
+
+    pub fn global(&self, name: &str) -> Hint {
+        match self.outline.imports.get(name) {
+            Some(imported) => library_member(imported),
+            None if self.globals.contains_key(name) => {
+                self.outline.class_named(name).map_or_else(|| self.at(Place::Global(name)), Hint::Class)
+            }
+            None => Hint::Library(name.into()),
+        }
+    }
+
+    /// The field that `receiver.name` appears to be, if it is one.
+    pub fn field(&self, receiver: &Hint, name: &str) -> Option<Place<'a>> {
+        let (&name, roots) = self.fields.get_key_value(name)?;
+        let root = match receiver.present() {
+            Hint::Instance(class) => Some(self.outline.root(*class)).filter(|root| roots.contains(root))?,
+            Hint::Unknown => roots[0],
+            _ => return None,
+        };
+        Some(Place::Field(root, name))
+    }
+
+    /// What `receiver.name` may be among the members of the module's classes.
+    pub fn members(&self, receiver: &Hint, name: &str) -> Vec<Member> {
+        match receiver.present() {
+            Hint::Instance(class) => self.outline.candidates(Some(*class), name),
+            Hint::Unknown if !library::is_common_method(name) => self.outline.candidates(None, name),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The variable that a local is, which for a free one belongs to an enclosing function.
+    pub fn variable(&self, function: FuncId, local: LocalId) -> Place<'a> {
+        let Local { name, kind } = &self.module.functions[function].locals[local];
+        let parent = self.module.functions[function].parent.filter(|_| *kind == LocalKind::Free);
+        let outer = parent.and_then(|parent| {
+            let mut locals = self.module.functions[parent].locals.iter();
+            locals.find(|(_, other)| other.name == *name).map(|(local, _)| self.variable(parent, local))
+        });
+        outer.unwrap_or(Place::Local(function, local))
+    }
+
+    fn declare(&mut self) {
+        let (module, outline) = (self.module, self.outline);
+        let mut pin = |place, hint: &Hint| {
+            if *hint != Hint::Unknown {
+                self.places.insert(place, Entry { hint: hint.clone(), is_declared: true });
+            }
+        };
+        for (id, function) in &module.functions {
+            let declared = &outline.functions[id];
+            pin(Place::Result(id), &declared.result);
+            let locals: FxHashMap<&str, LocalId> =
+                function.locals.iter().rev().map(|(id, local)| (&local.name[..], id)).collect();
+            for (name, hint) in &declared.variables {
+                match locals.get(&name[..]) {
+                    _ if function.kind == FunctionKind::Module => pin(Place::Global(name), hint),
+                    Some(&local) => pin(Place::Local(id, local), hint),
+                    None => {}
+                }
+            }
+            if let Some(class) = declared.owner.filter(|_| function.signature.positional > 0) {
+                pin(Place::Local(id, LocalId::from_u32(0)), &Hint::Instance(class));
+            }
+            for call in function.calls().filter(|call| call.primitive.meaning == Meaning::StoreGlobal) {
+                let literal =
+                    if let Operand::Constant(id) = call.args[1] { Some(function.constant(id)) } else { None };
+                let name = function.site_name(call.args[0]);
+                self.globals
+                    .entry(name)
+                    .and_modify(|known| *known = None)
+                    .or_insert(literal.filter(|_| id.as_u32() == 0));
+            }
+        }
+        for (class, definition) in &outline.classes {
+            definition
+                .fields
+                .iter()
+                .for_each(|(name, hint)| pin(Place::Field(outline.root(class), name), hint));
+        }
+        for (class, definition) in &outline.classes {
+            definition.fields.iter().for_each(|(name, _)| _ = self.add_field(class, name));
+        }
+    }
+
+    fn add_field(&mut self, class: ClassId, name: &'a str) -> Place<'a> {
+        let (root, roots) = (self.outline.root(class), self.fields.entry(name).or_default());
+        if !roots.contains(&root) {
+            roots.push(root);
+            self.has_changed = true;
+        }
+        Place::Field(root, name)
+    }
+
+    fn flow(&mut self, place: Place<'a>, evidence: &Hint) {
+        let entry = self.places.entry(place).or_default();
+        let combine = if entry.is_declared { Hint::completed } else { Hint::join };
+        let hint = combine(&entry.hint, evidence, self.outline);
+        self.has_changed |= hint != entry.hint;
+        entry.hint = hint;
+    }
+
+    fn define(&mut self, function: FuncId, reg: Reg, hint: Hint) {
+        if hint != Hint::Unknown && hint != self.regs[function][reg] {
+            self.regs[function][reg] = hint;
+            self.has_changed = true;
+        }
+    }
+
+    fn operand(&self, function: FuncId, operand: Operand) -> Hint {
+        match operand {
+            Operand::Reg(reg) => self.regs[function][reg].clone(),
+            Operand::Local(local) => self.at(self.variable(function, local)),
+            Operand::Constant(id) => Hint::of_constant(self.module.functions[function].constant(id)),
+            _ => Hint::Unknown,
+        }
+    }
+
+    /// Adds evidence to an operand, and to the place that it was read from.
+    fn refine(&mut self, function: FuncId, operand: Operand, evidence: &Hint, origins: &Origins<'a>) {
+        match operand {
+            Operand::Local(local) => self.flow(self.variable(function, local), evidence),
+            Operand::Reg(reg) => match origins.places.get(&reg) {
+                Some(&place) => self.flow(place, evidence),
+                None => self.define(function, reg, self.regs[function][reg].join(evidence, self.outline)),
+            },
+            _ => {}
+        }
+    }
+
+    fn visit_function(&mut self, id: FuncId, guess_from_use: bool) {
+        let function = &self.module.functions[id];
+        let mut origins = Origins::default();
+        for block in function.body.order.iter().map(|&block| &function.body.blocks[block]) {
+            for op in &block.ops {
+                match *op {
+                    Op::Assign { dest, value } => {
+                        self.refine(id, dest.into(), &self.operand(id, value), &origins)
+                    }
+                    Op::StoreLocal { local, value, .. } => {
+                        self.flow(self.variable(id, local), &self.operand(id, value))
+                    }
+                    Op::Call(ref call) => self.visit_call(id, call, &mut origins, guess_from_use),
+                    _ => {}
+                }
+            }
+            match block.control {
+                Control::Probe { ref call, .. } => self.visit_call(id, call, &mut origins, false),
+                Control::Return(value) if function.kind == FunctionKind::Plain => {
+                    self.flow(Place::Result(id), &self.operand(id, value));
+                }
+                Control::Yield(Yield { kind, value, .. }) if function.kind == FunctionKind::Generator => {
+                    let hint = self.operand(id, value);
+                    let item = if kind == YieldKind::Value { hint } else { hint.item(self.outline) };
+                    self.flow(Place::Result(id), &Hint::of(Container::Iterable, [item]));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn visit_call(&mut self, id: FuncId, call: &'a Call, origins: &mut Origins<'a>, guess_from_use: bool) {
+        if matches!(call.primitive.meaning, Meaning::Opaque | Meaning::Poll) {
+            return;
+        }
+        let args: Vec<Hint> = call.args.iter().map(|&arg| self.operand(id, arg)).collect();
+        if guess_from_use {
+            self.guess_operands(id, call, &args, origins);
+        }
+        self.store(id, call, &args, origins);
+        let place = self.place_read(id, call, &args);
+        let result = match place {
+            Some(place) => self.at(place),
+            None => self.result(id, call, &args, origins),
+        };
+        let Some(dest) = call.dest else { return };
+        origins.places.extend(place.map(|place| (dest, place)));
+        // A display keeps what it has learnt from the items that were added to it.
+        let is_display =
+            matches!(call.primitive.meaning, Meaning::NewList | Meaning::NewSet | Meaning::NewDict);
+        self.define(
+            id,
+            dest,
+            if is_display { result.join(self.reg(id, dest), self.outline) } else { result },
+        );
+    }
+
+    fn place_read(&self, id: FuncId, call: &Call, args: &[Hint]) -> Option<Place<'a>> {
+        let function = &self.module.functions[id];
+        match (call.primitive.meaning, &call.args[..]) {
+            (Meaning::LoadCell, &[Operand::Local(local), _]) => Some(self.variable(id, local)),
+            (Meaning::GetAttr, &[_, site]) => self.field(&args[0], function.site_name(site)),
+            (Meaning::LoadGlobal, &[site]) => {
+                let name = function.site_name(site);
+                (!matches!(self.global(name), Hint::Library(_) | Hint::Class(_))
+                    && self.globals.contains_key(name))
+                .then_some(Place::Global(name))
+            }
+            _ => None,
+        }
+    }
+
+    /// Follows the values that a call puts somewhere.
+    fn store(&mut self, id: FuncId, call: &'a Call, args: &[Hint], origins: &Origins<'a>) {
+        let function = &self.module.functions[id];
+        let first = args.first().and_then(Hint::container);
+        let contents = match (call.primitive.meaning, first) {
+            (Meaning::StoreGlobal, _) => {
+                return self.flow(Place::Global(function.site_name(call.args[0])), &args[1]);
+            }
+            (Meaning::StoreCell, _) => args[1].clone(),
+            (Meaning::SetAttr, _) => {
+                let name = function.site_name(call.args[1]);
+                let place = match *args[0].present() {
+                    Hint::Instance(class)
+                        if !matches!(self.outline.member(class, name), Some(Member::Property(_))) =>
+                    {
+                        Some(self.add_field(class, name))
+                    }
+                    _ => self.field(&args[0], name),
+                };
+                return place.into_iter().for_each(|place| self.flow(place, &args[2]));
+            }
+            (Meaning::DefineFunction, _) => {
+                if let (&Hint::Function(callee), Some(Container::Record), Operand::Symbol("OPH_DEFAULTS")) =
+                    (&args[0], args[2].container(), call.args[1])
+                    && let Hint::Of(_, defaults) = &args[2]
+                {
+                    let skipped = (self.module.functions[callee].signature.positional as usize)
+                        .saturating_sub(defaults.len());
+                    self.pass(callee, skipped, defaults, &[]);
+                }
+                return;
+            }
+            (Meaning::Unpack, _) => {
+                for (index, &output) in call.outputs.iter().enumerate() {
+                    let item = if first == Some(Container::Record) {
+                        args[0].part(index)
+                    } else {
+                        args[0].item(self.outline)
+                    };
+                    self.define(id, output, item);
+                }
+                return;
+            }
+            (Meaning::ListAppend | Meaning::SetAdd, Some(kind)) => Hint::of(kind, [args[1].clone()]),
+            (Meaning::SetItem, Some(kind @ Container::List)) if args[1] == Hint::Int => {
+                Hint::of(kind, [args[2].clone()])
+            }
+            (Meaning::SetItem | Meaning::DictInsert, Some(kind @ (Container::Dict | Container::Mapping))) => {
+                Hint::of(kind, args[1..].iter().cloned())
+            }
+            _ => return,
+        };
+        self.refine(id, call.args[0], &contents, origins);
+    }
+
+    fn result(&mut self, id: FuncId, call: &'a Call, args: &[Hint], origins: &mut Origins<'a>) -> Hint {
+        let (function, outline) = (&self.module.functions[id], self.outline);
+        let all = |hints: &mut dyn Iterator<Item = &Hint>| {
+            hints.fold(Hint::Unknown, |all, next| all.join(next, outline))
+        };
+        match call.primitive.meaning {
+            Meaning::Binary(op) | Meaning::InPlace(op) if matches!(args[0].present(), Hint::Instance(_)) => {
+                self.call_member(&args[0], operator_method(op), &args[1..], &[])
+            }
+            Meaning::Binary(op) | Meaning::InPlace(op) => library::binary(op, &args[0], &args[1], outline),
+            Meaning::Unary(UnaryOp::Minus | UnaryOp::Plus | UnaryOp::Invert) | Meaning::GetSlice => {
+                match args[0].present() {
+                    Hint::Of(Container::Record, _) => Hint::of(Container::Tuple, [args[0].item(outline)]),
+                    same => same.clone(),
+                }
+            }
+            Meaning::NewCell | Meaning::DefineFunction => args[0].clone(),
+            Meaning::Compare | Meaning::BoolObject => Hint::Bool,
+            Meaning::Format | Meaning::JoinStrings => Hint::Str,
+            Meaning::LoadGlobal => self.global(function.site_name(call.args[0])),
+            Meaning::GetAttr => match (args[0].present(), function.site_name(call.args[1])) {
+                (Hint::Library(module), name) => library_member(&format!("{module}.{name}")),
+                (receiver, name) => match self.members(receiver, name).first() {
+                    Some(&Member::Property(getter)) => self.at(Place::Result(getter)),
+                    _ => Hint::Unknown,
+                },
+            },
+            Meaning::LoadMethod | Meaning::LoadSuperMethod => {
+                let [.., receiver, site] = call.args[..] else { return Hint::Unknown };
+                origins.methods.extend(call.dest.map(|dest| (dest, (receiver, function.site_name(site)))));
+                Hint::Unknown
+            }
+            Meaning::Call => self.call(&args[0], &args[2..], &function.keyword_names(call.args[1])),
+            Meaning::CallMethod => self.call_method(id, call, &args[3..], origins),
+            Meaning::GetItem => match (args[0].container(), function.integer(call.args[1])) {
+                (Some(Container::Dict | Container::Mapping), _) => args[0].part(1),
+                (Some(Container::Record), Some(index @ 0..)) => args[0].part(index as usize),
+                _ if matches!(args[1].present(), Hint::Int | Hint::UInt | Hint::Number) => {
+                    args[0].item(outline)
+                }
+                _ => Hint::Unknown,
+            },
+            Meaning::GetIter => Hint::of(Container::Iterable, [args[0].item(outline)]),
+            Meaning::Next => args[0].item(outline),
+            Meaning::NewTuple => Hint::of(Container::Record, args.iter().cloned()),
+            Meaning::NewList => Hint::of(Container::List, [all(&mut args.iter())]),
+            Meaning::NewSet => Hint::of(Container::Set, [all(&mut args.iter())]),
+            Meaning::NewDict => {
+                Hint::of(Container::Dict, [0, 1].map(|first| all(&mut args.iter().skip(first).step_by(2))))
+            }
+            Meaning::NewFunction => {
+                if let Operand::Function(made) = call.args[0] {
+                    Hint::Function(made)
+                } else {
+                    Hint::Unknown
+                }
+            }
+            _ => Hint::Unknown,
+        }
+    }
+
+    /// Gives arguments to the parameters from `first` on. The last of them go by `keywords`.
+    fn pass(&mut self, callee: FuncId, first: usize, arguments: &[Hint], keywords: &[&str]) -> Hint {
+        let function = &self.module.functions[callee];
+        let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
+        for (local, hint) in
+            function.locals.keys().take(function.signature.positional as usize).skip(first).zip(positional)
+        {
+            self.flow(Place::Local(callee, local), hint);
+        }
+        for (keyword, hint) in keywords.iter().zip(named) {
+            if let Some(index) = function.parameter_named(keyword) {
+                self.flow(Place::Local(callee, LocalId::from_u32(index as u32)), hint);
+            }
+        }
+        if function.kind == FunctionKind::Coroutine { Hint::Unknown } else { self.at(Place::Result(callee)) }
+    }
+
+    fn call(&mut self, callee: &Hint, arguments: &[Hint], keywords: &[&str]) -> Hint {
+        match callee.present() {
+            Hint::Function(function) => self.pass(*function, 0, arguments, keywords),
+            Hint::Callable(result) => (**result).clone(),
+            Hint::Library(name) => {
+                library::call(name, &arguments[..arguments.len() - keywords.len()], self.outline)
+            }
+            Hint::Class(class) => {
+                if let Some(Member::Method(initialiser)) = self.outline.member(*class, "__init__") {
+                    self.pass(initialiser, 1, arguments, keywords);
+                }
+                Hint::Instance(*class)
+            }
+            _ => Hint::Unknown,
+        }
+    }
+
+    fn call_member(&mut self, receiver: &Hint, name: &str, arguments: &[Hint], keywords: &[&str]) -> Hint {
+        let mut result = Hint::Unknown;
+        for member in self.members(receiver, name) {
+            if let Member::Method(method) = member {
+                result = result.join(&self.pass(method, 1, arguments, keywords), self.outline);
+            }
+        }
+        result
+    }
+
+    fn call_method(&mut self, id: FuncId, call: &'a Call, arguments: &[Hint], origins: &Origins<'a>) -> Hint {
+        let Some(&(operand, name)) = call.args[0].reg().and_then(|reg| origins.methods.get(&reg)) else {
+            return Hint::Unknown;
+        };
+        let (receiver, keywords) =
+            (self.operand(id, operand), self.module.functions[id].keyword_names(call.args[1]));
+        if let Some(contents) = library::container_after(&receiver, name, arguments, self.outline) {
+            self.refine(id, operand, &contents, origins);
+        }
+        match receiver.present() {
+            Hint::Library(module) => {
+                self.call(&Hint::Library(format!("{module}.{name}").into()), arguments, &keywords)
+            }
+            Hint::Class(class) => match self.outline.member(*class, name) {
+                Some(Member::Method(method)) => self.pass(method, 0, arguments, &keywords),
+                Some(Member::Wrapped(method)) => self.at(Place::Result(method)),
+                _ => Hint::Unknown,
+            },
+            Hint::Instance(_) | Hint::Unknown => match self.field(&receiver, name) {
+                Some(field) => self.call(&self.at(field), arguments, &keywords),
+                None => self.call_member(&receiver, name, arguments, &keywords),
+            },
+            builtin => library::method(builtin, name, arguments, self.outline),
+        }
+    }
+
+    /// Gives the operands that still have no hint the one that this use suggests.
+    fn guess_operands(&mut self, id: FuncId, call: &Call, args: &[Hint], origins: &Origins<'a>) {
+        let beside_number = args.iter().take(2).any(Hint::is_number);
+        let (guess, operands) = match call.primitive.meaning {
+            Meaning::Binary(op) | Meaning::InPlace(op) => match op {
+                BinaryOp::LShift | BinaryOp::RShift => (Hint::Int, 0..2),
+                BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::FloorDiv if beside_number => {
+                    (Hint::Int, 0..2)
+                }
+                BinaryOp::Mod
+                    if args[0].is_number() || (args[1] == Hint::Int && args[0] == Hint::Unknown) =>
+                {
+                    (Hint::Int, 0..2)
+                }
+                BinaryOp::Add | BinaryOp::Sub | BinaryOp::Div | BinaryOp::Pow if beside_number => {
+                    (Hint::Number, 0..2)
+                }
+                BinaryOp::Mul if beside_number || args[0] == args[1] => (Hint::Number, 0..2),
+                _ => return,
+            },
+            Meaning::Test | Meaning::Compare
+                if beside_number && !matches!(call.args[2], Operand::Symbol("Py_EQ" | "Py_NE")) =>
+            {
+                (Hint::Number, 0..2)
+            }
+            Meaning::GetItem | Meaning::SetItem if args[0].container() == Some(Container::List) => {
+                (Hint::Int, 1..2)
+            }
+            Meaning::GetItem
+                if args[1] == Hint::Int && call.dest.is_some_and(|dest| self.reg(id, dest).is_number()) =>
+            {
+                (Hint::of(Container::List, [Hint::Unknown]), 0..1)
+            }
+            Meaning::Call if args[0] == Hint::Library("range".into()) => (Hint::Int, 2..args.len()),
+            _ => return,
+        };
+        for index in operands.filter(|&index| args[index] == Hint::Unknown) {
+            self.refine(id, call.args[index], &guess, origins);
+        }
+    }
+}
+
+fn library_member(name: &str) -> Hint {
+    match name {
+        "math.pi" | "math.e" | "math.tau" | "math.inf" | "math.nan" => Hint::Float,
+        _ => Hint::Library(name.into()),
+    }
+}
+
+pub fn operator_method(op: BinaryOp) -> &'static str {
+    match op {
+        BinaryOp::Add => "__add__",
+        BinaryOp::Sub => "__sub__",
+        BinaryOp::Mul => "__mul__",
+        BinaryOp::MatMul => "__matmul__",
+        BinaryOp::Div => "__truediv__",
+        BinaryOp::FloorDiv => "__floordiv__",
+        BinaryOp::Mod => "__mod__",
+        BinaryOp::Pow => "__pow__",
+        BinaryOp::LShift => "__lshift__",
+        BinaryOp::RShift => "__rshift__",
+        BinaryOp::And => "__and__",
+        BinaryOp::Or => "__or__",
+        BinaryOp::Xor => "__xor__",
+    }
+}

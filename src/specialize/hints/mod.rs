@@ -1,0 +1,178 @@
+//! Guesses at types, from annotations, literals, defaults and use.
+//!
+//! A hint is never trusted. It only chooses which guard to try, so a wrong one costs time and
+//! changes nothing else.
+
+mod annotations;
+mod infer;
+mod library;
+pub mod outline;
+
+use std::rc::Rc;
+
+use crate::ir::{Constant, FuncId};
+pub use infer::{Hints, Place, operator_method};
+pub use outline::{ClassId, Outline};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Hint {
+    /// No evidence.
+    #[default]
+    Unknown,
+    /// Evidence of unrelated types.
+    Mixed,
+    None,
+    Bool,
+    Int,
+    /// An int that was masked to 64 bits, and so may not fit a signed word.
+    UInt,
+    Float,
+    /// An int or a float.
+    Number,
+    Str,
+    Bytes,
+    ByteArray,
+    Optional(Rc<Hint>),
+    /// A container, with its items; a dict has its keys and its values, and a record all its fields.
+    Of(Container, Rc<[Hint]>),
+    Instance(ClassId),
+    Class(ClassId),
+    Function(FuncId),
+    /// Any callable, with its result.
+    Callable(Rc<Hint>),
+    /// A builtin, a standard module or one of its members, by its dotted name.
+    Library(Rc<str>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Container {
+    List,
+    Tuple,
+    /// A tuple of known length.
+    Record,
+    Set,
+    Deque,
+    Dict,
+    /// A `defaultdict`, a `Counter` or any other mapping that is not exactly a dict.
+    Mapping,
+    /// Anything else that can be iterated.
+    Iterable,
+}
+
+/// Hints nest no deeper, which keeps the inference finite.
+const DEEPEST: usize = 4;
+
+impl Hint {
+    pub fn of(container: Container, parts: impl IntoIterator<Item = Hint>) -> Self {
+        let bounded = |part: Hint| if part.depth() < DEEPEST { part } else { Hint::Mixed };
+        Hint::Of(container, parts.into_iter().map(bounded).collect())
+    }
+
+    pub fn of_constant(constant: &Constant) -> Self {
+        match constant {
+            Constant::None => Hint::None,
+            Constant::Bool(_) => Hint::Bool,
+            Constant::Int(value) if i64::try_from(value).is_ok() => Hint::Int,
+            Constant::Int(value) if u64::try_from(value).is_ok() => Hint::UInt,
+            Constant::Float(_) => Hint::Float,
+            Constant::Str(_) => Hint::Str,
+            Constant::Bytes(_) => Hint::Bytes,
+            Constant::Tuple(items) if items.len() <= 16 => {
+                Hint::of(Container::Record, items.iter().map(Hint::of_constant))
+            }
+            Constant::Tuple(items) => Hint::of(Container::Tuple, [Hint::of_constant(&items[0])]),
+            _ => Hint::Mixed,
+        }
+    }
+
+    fn depth(&self) -> usize {
+        match self {
+            Hint::Of(_, parts) => 1 + parts.iter().map(Hint::depth).max().unwrap_or(0),
+            Hint::Optional(inner) | Hint::Callable(inner) => 1 + inner.depth(),
+            _ => 0,
+        }
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self, Hint::Int | Hint::UInt | Hint::Float | Hint::Number)
+    }
+
+    /// The hint for a value that is being used, and so is presumably not `None`.
+    pub fn present(&self) -> &Hint {
+        if let Hint::Optional(inner) = self { inner } else { self }
+    }
+
+    pub fn container(&self) -> Option<Container> {
+        if let Hint::Of(container, _) = self.present() { Some(*container) } else { None }
+    }
+
+    pub fn part(&self, index: usize) -> Hint {
+        if let Hint::Of(_, parts) = self.present() {
+            parts.get(index).cloned().unwrap_or_default()
+        } else {
+            Hint::Unknown
+        }
+    }
+
+    /// What iteration gives.
+    pub fn item(&self, outline: &Outline) -> Hint {
+        match self.present() {
+            Hint::Str => Hint::Str,
+            Hint::Bytes | Hint::ByteArray => Hint::Int,
+            Hint::Of(Container::Record, parts) => {
+                parts.iter().fold(Hint::Unknown, |all, part| all.join(part, outline))
+            }
+            other => other.part(0),
+        }
+    }
+
+    /// A hint that covers both.
+    pub fn join(&self, other: &Hint, outline: &Outline) -> Hint {
+        use Container::{Iterable, Record, Tuple};
+        use Hint::*;
+        match (self, other) {
+            _ if self == other => self.clone(),
+            (Unknown, known) | (known, Unknown) => known.clone(),
+            (Mixed, _) | (_, Mixed) => Mixed,
+            (None, Optional(inner)) | (Optional(inner), None) => Optional(inner.clone()),
+            (None, known) | (known, None) => Optional(known.clone().into()),
+            (Optional(_), _) | (_, Optional(_)) => {
+                Optional(self.present().join(other.present(), outline).into())
+            }
+            (Int, UInt) | (UInt, Int) => UInt,
+            _ if self.is_number() && other.is_number() => Number,
+            (Instance(a), Instance(b)) => outline.common_base(*a, *b).map_or(Mixed, Instance),
+            (Of(a, left), Of(b, right)) if a == b && left.len() == right.len() => {
+                Hint::of(*a, left.iter().zip(right.iter()).map(|(left, right)| left.join(right, outline)))
+            }
+            (Of(a, _), Of(b, _)) => {
+                let kind = if matches!((a, b), (Tuple | Record, Tuple | Record)) { Tuple } else { Iterable };
+                Hint::of(kind, [self.item(outline).join(&other.item(outline), outline)])
+            }
+            (Callable(_), Function(_) | Callable(_)) => self.clone(),
+            (Function(_), Callable(_)) => other.clone(),
+            _ => Mixed,
+        }
+    }
+
+    /// An annotation's hint, with what it leaves open taken from `evidence`.
+    pub fn completed(&self, evidence: &Hint, outline: &Outline) -> Hint {
+        match (self, evidence) {
+            (Hint::Int, Hint::UInt) => Hint::UInt,
+            (Hint::Float, Hint::Int | Hint::Number) => Hint::Number,
+            (Hint::Of(kind, parts), Hint::Of(other, found))
+                if kind == other && parts.len() == found.len() =>
+            {
+                let fill = |(part, found): (&Hint, &Hint)| match part {
+                    Hint::Unknown => part.join(found, outline),
+                    _ => part.clone(),
+                };
+                Hint::of(*kind, parts.iter().zip(found.iter()).map(fill))
+            }
+            (Hint::Of(Container::Dict, parts), Hint::Of(Container::Mapping, _)) => {
+                Hint::Of(Container::Mapping, parts.clone())
+            }
+            _ => self.clone(),
+        }
+    }
+}

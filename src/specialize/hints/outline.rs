@@ -1,0 +1,304 @@
+//! What a module appears to define: its classes, imports and annotations, read off the tree.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+
+use super::Hint;
+use super::annotations::{self, plain_name};
+use crate::ir::{self, FuncId, FunctionKind};
+use crate::syntax::tree::{self, ClassDef, ExprId, ExprKind, FunctionDef, Literal, Stmt, StmtKind};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ClassId(u32);
+entity_impl!(ClassId, "class");
+
+#[derive(Default)]
+pub struct Outline {
+    pub classes: PrimaryMap<ClassId, Class>,
+    class_names: FxHashMap<String, ClassId>,
+    /// Globals that are bound by an import, with the dotted name of what they import.
+    pub imports: FxHashMap<String, String>,
+    /// Globals that might be type aliases, with their values.
+    pub aliases: FxHashMap<String, ExprId>,
+    pub functions: SecondaryMap<FuncId, Declared>,
+    /// For each name of a member, the classes that define it.
+    definers: FxHashMap<String, Vec<ClassId>>,
+}
+
+#[derive(Default)]
+pub struct Class {
+    pub name: String,
+    /// The first base that the module defines.
+    pub base: Option<ClassId>,
+    /// How many classes of the module derive from it.
+    pub descendants: u32,
+    /// Whether a base from elsewhere, a decorator or a hook may change how attributes are stored.
+    pub is_exotic: bool,
+    pub members: FxHashMap<String, Member>,
+    pub fields: Vec<(String, Hint)>,
+    /// Whether `dataclass` writes its `__init__`, from `fields`.
+    pub is_dataclass: bool,
+    pub is_frozen: bool,
+    /// Whether a field's default comes from a call, such as `field(...)`.
+    pub has_factories: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Member {
+    Method(FuncId),
+    Property(FuncId),
+    /// A static method, a class method or one with another decorator.
+    Wrapped(FuncId),
+    Value,
+}
+
+/// The annotations of a function, or of the module's body.
+#[derive(Clone, Default)]
+pub struct Declared {
+    pub variables: Vec<(String, Hint)>,
+    pub result: Hint,
+    /// The class whose instances its first parameter takes.
+    pub owner: Option<ClassId>,
+}
+
+impl Outline {
+    pub fn of(tree: &tree::Module, module: &ir::Module) -> Self {
+        let bodies = module.functions.iter().filter(|(_, function)| function.kind != FunctionKind::Module);
+        // A definition may lower to several functions; the one that has its name is its body.
+        let ids = bodies.map(|(id, function)| ((function.span.start, function.name.as_str()), id)).collect();
+        let mut reader = Reader { tree, ids, outline: Outline::default() };
+        each_statement(&tree.body, &mut |statement| reader.name_definitions(statement));
+        reader.read_body(&tree.body, FuncId::from_u32(0), None);
+        reader.outline
+    }
+
+    pub fn class_named(&self, name: &str) -> Option<ClassId> {
+        self.class_names.get(name).copied()
+    }
+
+    /// The class and its bases, nearest first.
+    pub fn lineage(&self, class: ClassId) -> impl Iterator<Item = ClassId> + '_ {
+        std::iter::successors(Some(class), |&class| self.classes[class].base)
+    }
+
+    pub fn root(&self, class: ClassId) -> ClassId {
+        self.lineage(class).last().unwrap_or(class)
+    }
+
+    pub fn common_base(&self, a: ClassId, b: ClassId) -> Option<ClassId> {
+        self.lineage(a).find(|&base| self.lineage(b).any(|other| other == base))
+    }
+
+    pub fn is_exotic(&self, class: ClassId) -> bool {
+        self.lineage(class).any(|class| self.classes[class].is_exotic)
+    }
+
+    pub fn member(&self, class: ClassId, name: &str) -> Option<Member> {
+        self.lineage(class).find_map(|class| self.classes[class].members.get(name).copied())
+    }
+
+    /// What `name` may be on an instance of `class` or of a subclass; with no class, on any instance.
+    /// A name that very many classes define gives only the first of them.
+    pub fn candidates(&self, class: Option<ClassId>, name: &str) -> Vec<Member> {
+        let derives = |&definer: &ClassId| {
+            class.is_none_or(|class| self.lineage(definer).skip(1).any(|base| base == class))
+        };
+        let definers = self.definers.get(name).into_iter().flatten().take(64).copied().filter(derives);
+        let inherited = class.and_then(|class| self.member(class, name));
+        inherited.into_iter().chain(definers.map(|definer| self.classes[definer].members[name])).collect()
+    }
+}
+
+/// Visits the statements of one scope, those inside compound statements too.
+fn each_statement<'a>(body: &'a [Stmt], visit: &mut impl FnMut(&'a Stmt)) {
+    for statement in body {
+        visit(statement);
+        let nested: Vec<&[Stmt]> = match &statement.kind {
+            StmtKind::For { body, orelse, .. } | StmtKind::While { body, orelse, .. } => vec![body, orelse],
+            StmtKind::If { clauses, orelse } => {
+                clauses.iter().map(|clause| &clause.body[..]).chain([&orelse[..]]).collect()
+            }
+            StmtKind::With { body, .. } => vec![body],
+            StmtKind::Match { cases, .. } => cases.iter().map(|case| &case.body[..]).collect(),
+            StmtKind::Try(parts) => {
+                let handlers = parts.handlers.iter().map(|handler| &handler.body[..]);
+                [&parts.body[..], &parts.orelse, &parts.finally].into_iter().chain(handlers).collect()
+            }
+            _ => continue,
+        };
+        nested.into_iter().for_each(|body| each_statement(body, visit));
+    }
+}
+
+struct Reader<'a> {
+    tree: &'a tree::Module,
+    ids: FxHashMap<(u32, &'a str), FuncId>,
+    outline: Outline,
+}
+
+impl Reader<'_> {
+    fn hint(&self, annotation: ExprId) -> Hint {
+        annotations::read(&self.outline, self.tree, annotation)
+    }
+
+    /// The name of a decorator or a base, with or without arguments.
+    fn head(&self, expr: ExprId) -> &str {
+        match self.tree[expr].kind {
+            ExprKind::Call { callee: inner, .. } | ExprKind::Subscript { value: inner, .. } => {
+                self.head(inner)
+            }
+            _ => plain_name(self.tree, expr).unwrap_or_default(),
+        }
+    }
+
+    fn name_definitions(&mut self, statement: &Stmt) {
+        let mut import = |alias: &tree::Alias, prefix: &str| {
+            let bound = alias.rename.as_ref().unwrap_or(&alias.name);
+            self.outline.imports.insert(bound.text.clone(), format!("{prefix}{}", alias.name.text));
+        };
+        match &statement.kind {
+            StmtKind::Import { names, .. } => names.iter().for_each(|alias| import(alias, "")),
+            StmtKind::ImportFrom { module: Some(module), level: 0, names, .. } => {
+                names.iter().for_each(|alias| import(alias, &format!("{}.", module.text)));
+            }
+            StmtKind::TypeAlias { name, value, .. } => {
+                _ = self.outline.aliases.insert(name.text.clone(), *value)
+            }
+            StmtKind::Assign { targets, value } => self.name_alias(targets[0], *value),
+            StmtKind::AnnAssign { target, value: Some(value), .. } => self.name_alias(*target, *value),
+            StmtKind::Class(definition) => self.name_class(definition),
+            _ => {}
+        }
+    }
+
+    fn name_alias(&mut self, target: ExprId, value: ExprId) {
+        if let ExprKind::Name(name) = &self.tree[target].kind {
+            self.outline.aliases.insert(name.clone(), value);
+        }
+    }
+
+    fn name_class(&mut self, definition: &ClassDef) {
+        let mut class = Class { name: definition.name.text.clone(), ..Class::default() };
+        for &base in &definition.arguments.positional {
+            let known = self.outline.class_named(self.head(base));
+            class.base = class.base.or(known);
+            class.is_exotic |=
+                known.is_none() && !matches!(self.head(base), "object" | "ABC" | "Generic" | "Protocol");
+        }
+        for &decorator in &definition.decorators {
+            class.is_dataclass |= self.head(decorator) == "dataclass";
+            class.is_exotic |= !matches!(self.head(decorator), "dataclass" | "final" | "total_ordering");
+            if let ExprKind::Call { arguments, .. } = &self.tree[decorator].kind {
+                class.is_frozen |= arguments.keywords.iter().any(|keyword| {
+                    keyword.name.as_ref().is_some_and(|name| name.text == "frozen")
+                        && matches!(self.tree[keyword.value].kind, ExprKind::Literal(Literal::Bool(true)))
+                });
+            }
+        }
+        // A very deep hierarchy is cut, which keeps every walk up it short.
+        class.base = class.base.filter(|&base| self.outline.lineage(base).count() < 32);
+        let id = self.outline.classes.push(class);
+        self.outline.class_names.insert(definition.name.text.clone(), id);
+        for base in self.outline.lineage(id).skip(1).collect::<Vec<_>>() {
+            self.outline.classes[base].descendants += 1;
+        }
+    }
+
+    fn read_body(&mut self, body: &[Stmt], function: FuncId, owner: Option<ClassId>) {
+        each_statement(body, &mut |statement| match &statement.kind {
+            StmtKind::Function(definition) => _ = self.read_function(statement, definition, None),
+            StmtKind::Class(definition) => {
+                let is_top_level = function.as_u32() == 0;
+                self.read_class(
+                    definition,
+                    self.outline.class_named(&definition.name.text).filter(|_| is_top_level),
+                );
+            }
+            StmtKind::AnnAssign { target, annotation, .. } => match (&self.tree[*target].kind, owner) {
+                (ExprKind::Name(name), _) => {
+                    let hint = self.hint(*annotation);
+                    self.outline.functions[function].variables.push((name.clone(), hint));
+                }
+                (ExprKind::Attribute { name, .. }, Some(class))
+                    if !self.outline.classes[class].is_dataclass =>
+                {
+                    let hint = self.hint(*annotation);
+                    self.outline.classes[class].fields.push((name.text.clone(), hint));
+                }
+                _ => {}
+            },
+            _ => {}
+        });
+    }
+
+    fn read_function(
+        &mut self,
+        statement: &Stmt,
+        definition: &FunctionDef,
+        owner: Option<ClassId>,
+    ) -> Option<FuncId> {
+        let id = *self.ids.get(&(statement.span.start, definition.name.text.as_str()))?;
+        let parameters = &definition.parameters;
+        let named =
+            parameters.positional_only.iter().chain(&parameters.positional).chain(&parameters.keyword_only);
+        let variables = named
+            .filter_map(|parameter| Some((parameter.name.text.clone(), self.hint(parameter.annotation?))));
+        let result = definition.returns.map_or(Hint::Unknown, |returns| self.hint(returns));
+        self.outline.functions[id] = Declared { variables: variables.collect(), result, owner };
+        self.read_body(&definition.body, id, owner);
+        Some(id)
+    }
+
+    fn read_class(&mut self, definition: &ClassDef, class: Option<ClassId>) {
+        each_statement(&definition.body, &mut |statement| {
+            let (name, member) = match &statement.kind {
+                StmtKind::Function(method) => {
+                    let heads = method.decorators.iter().map(|&decorator| self.head(decorator).to_owned());
+                    let wrappers: Vec<String> = heads
+                        .filter(|head| !matches!(&head[..], "abstractmethod" | "override" | "final"))
+                        .collect();
+                    let has = |name: &str| wrappers.iter().any(|wrapper| wrapper == name);
+                    let is_unbound =
+                        has("staticmethod") || has("classmethod") || method.name.text == "__new__";
+                    let Some(id) = self.read_function(statement, method, class.filter(|_| !is_unbound))
+                    else {
+                        return;
+                    };
+                    let member = match wrappers.len() {
+                        _ if has("setter") || has("deleter") => return,
+                        0 if !is_unbound => Member::Method(id),
+                        1 if has("property") => Member::Property(id),
+                        _ => Member::Wrapped(id),
+                    };
+                    (method.name.text.as_str(), member)
+                }
+                StmtKind::Class(inner) => return self.read_class(inner, None),
+                StmtKind::Assign { targets, .. } => (self.head(targets[0]), Member::Value),
+                StmtKind::AnnAssign { target, annotation, value, .. } => {
+                    let (field, Some(class)) =
+                        ((self.head(*target).to_owned(), self.hint(*annotation)), class)
+                    else {
+                        return;
+                    };
+                    let is_shared = self.head(*annotation) == "ClassVar";
+                    let class = &mut self.outline.classes[class];
+                    class.has_factories |=
+                        value.is_some_and(|value| matches!(self.tree[value].kind, ExprKind::Call { .. }));
+                    class.fields.extend((!is_shared).then_some(field));
+                    if value.is_none() || (class.is_dataclass && !is_shared) {
+                        return;
+                    }
+                    (self.head(*target), Member::Value)
+                }
+                _ => return,
+            };
+            let (name, Some(id)) = (name.to_owned(), class) else { return };
+            let class = &mut self.outline.classes[id];
+            class.is_exotic |=
+                matches!(&name[..], "__setattr__" | "__getattribute__" | "__new__" | "__del__");
+            if class.members.insert(name.clone(), member).is_none() {
+                self.outline.definers.entry(name).or_default().push(id);
+            }
+        });
+    }
+}

@@ -1,0 +1,82 @@
+//! What the specialiser did with each line. It decides whether a fast body pays, and `explain` shows it.
+
+use std::collections::BTreeMap;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Verdict {
+    Specialized,
+    /// Too little would have been gained for the C that it takes.
+    #[default]
+    Unprofitable,
+    Refused(&'static str),
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Report {
+    pub verdict: Verdict,
+    pub lines: BTreeMap<u32, LineNotes>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct LineNotes {
+    /// Operations that became machine code, and the guards that they needed.
+    pub native: u32,
+    pub guards: u32,
+    /// The functions that were inlined, and those that are called through a native entry.
+    pub inlined: Vec<String>,
+    pub native_calls: u32,
+    pub generic: Vec<GenericOp>,
+}
+
+/// An operation that goes through the general runtime.
+#[derive(Debug, Clone)]
+pub struct GenericOp {
+    pub primitive: &'static crate::primitives::Primitive,
+    /// The attribute or method that it names.
+    pub name: Option<String>,
+    /// The variables among its operands about whose type nothing is known.
+    pub unknown: Vec<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Notes {
+    lines: BTreeMap<u32, LineNotes>,
+    /// Estimated savings and generic operations, each weighed by how often it may run.
+    gain: u32,
+    cost: u32,
+    /// How much more often than the function's start the current block may run.
+    pub weight: u32,
+}
+
+impl Notes {
+    pub fn native(&mut self, line: u32, gain: u32) {
+        self.lines.entry(line).or_default().native += 1;
+        self.gain += gain * self.weight;
+    }
+
+    pub fn guard(&mut self, line: u32) {
+        self.lines.entry(line).or_default().guards += 1;
+    }
+
+    pub fn inlined(&mut self, line: u32, name: &str) {
+        self.lines.entry(line).or_default().inlined.push(name.to_owned());
+    }
+
+    pub fn native_call(&mut self, line: u32) {
+        self.lines.entry(line).or_default().native_calls += 1;
+    }
+
+    pub fn generic(&mut self, line: u32, op: GenericOp) {
+        self.lines.entry(line).or_default().generic.push(op);
+        self.cost += self.weight;
+    }
+
+    /// A body with no generic operation needs no frame, which is a gain in itself.
+    pub fn pays(&self) -> bool {
+        self.cost == 0 || self.gain >= 2 * self.cost
+    }
+
+    pub fn report(&self, verdict: Verdict) -> Report {
+        Report { verdict, lines: self.lines.clone() }
+    }
+}

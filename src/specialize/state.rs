@@ -1,0 +1,294 @@
+//! What the fast body holds at one point, in terms of the generic body's variables.
+//!
+//! Variables that hold the same object share one [`Value`], so what a guard proves of one it proves
+//! of all, and the fast body holds at most one reference for them together.
+
+use std::collections::BTreeMap;
+
+use super::hints::{ClassId, Hint};
+use crate::ir::{FuncId, LocalId, Operand, Reg, SiteId, Type};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    Local(LocalId),
+    Reg(Reg),
+    /// The function object of an inlined call.
+    Callee,
+    /// What an inlined call or a choice between values gives.
+    Result,
+}
+
+/// `depth` is 0 in the function itself, and one more in each inlined call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Var {
+    pub depth: usize,
+    pub slot: Slot,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ValueId(u32);
+
+/// A builtin class that a guard can test for exactly. The order is that of `oph_exact_classes`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exact {
+    List,
+    Tuple,
+    Str,
+    Bytes,
+    ByteArray,
+    Dict,
+    Set,
+    NoneType,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    Keys,
+    Values,
+    Items,
+}
+
+/// What a value is. Each kind says what its `words` and `parts` are.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Kind {
+    /// Any object, perhaps of a known class.
+    Object(Option<Exact>),
+    /// An object or a number, as a call returned it: the holder is a word.
+    Word,
+    /// The absence of an object.
+    Null,
+    /// A flag or selector of the generic body: one word.
+    Machine(Type),
+
+    Bool,
+    Int,
+    /// An int from 0 to `2**64 - 1`.
+    UInt,
+    /// The low 64 bits of an int on its way to a mask. It cannot be boxed.
+    Wrapped,
+    Float,
+    /// A double, and a flag that says that it stands for an int, which it then holds exactly.
+    Real,
+    /// A str of one character, as its code.
+    Char,
+
+    /// Not yet allocated: the parts are the items.
+    Tuple,
+    /// Not yet allocated: the parts are the class, and then the first fields of the site.
+    Instance(ClassId, SiteId),
+
+    /// The next value, the end and the step.
+    Range,
+    /// A sequence as the part, and the next index.
+    Items,
+    /// A list as the part, and the next index, counting down.
+    Reversed,
+    /// A dict as the part; the position among its entries, its size, and the items left.
+    Entries(View),
+    /// An iterator as the part, and the next number.
+    Enumerate,
+    /// Iterators as the parts.
+    Zip,
+
+    /// A builtin or a member of a standard module, by its dotted name.
+    Library(std::rc::Rc<str>),
+    /// A function of this execution of the module.
+    Function(FuncId),
+    /// Any callable, with the entry through which to give it so many words.
+    Entry(usize),
+    /// A method of a builtin class that has not been looked up.
+    Method(Exact, &'static str),
+}
+
+/// The object behind a value, and what the fast body owes it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holder {
+    /// There is none yet.
+    Nothing,
+    /// Something else keeps it alive for as long as the function runs.
+    Stable(Operand),
+    /// Something else keeps it alive until foreign code runs.
+    Borrowed(Operand),
+    Owned(Operand),
+    /// Owned, or null for a variable that may be unbound.
+    Nullable(Operand),
+    /// An argument: a word that stands for exactly this value, and is stable if it is an object.
+    Lent(Operand),
+    /// A word that is owned if it is an object. Beside an unboxed number it may be zero.
+    OwnedWord(Operand),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Value {
+    pub kind: Kind,
+    pub words: Vec<Operand>,
+    pub parts: Vec<ValueId>,
+    pub holder: Holder,
+    pub hint: Hint,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct State {
+    /// A local that is missing is unbound, or dead and of no consequence.
+    pub vars: BTreeMap<Var, ValueId>,
+    pub values: BTreeMap<ValueId, Value>,
+    next_id: u32,
+    /// Whether the frame is on the thread's stack.
+    pub is_linked: bool,
+    /// Whether the assumptions about globals have been checked since foreign code last ran.
+    pub is_trusted: bool,
+    /// The same for the absence of tools, at each level of tracing.
+    pub is_unwatched: [bool; 2],
+}
+
+impl Kind {
+    pub fn is_number(&self) -> bool {
+        matches!(self, Kind::Bool | Kind::Int | Kind::UInt | Kind::Wrapped | Kind::Float | Kind::Real)
+    }
+
+    /// Whether the words say all there is to say, so that a box is optional.
+    pub fn is_unboxed(&self) -> bool {
+        self.is_number() || *self == Kind::Char
+    }
+
+    pub fn is_iterator(&self) -> bool {
+        matches!(
+            self,
+            Kind::Range | Kind::Items | Kind::Reversed | Kind::Entries(_) | Kind::Enumerate | Kind::Zip
+        )
+    }
+
+    pub fn exact(&self) -> Option<Exact> {
+        match self {
+            Kind::Object(class) => *class,
+            Kind::Char => Some(Exact::Str),
+            Kind::Tuple => Some(Exact::Tuple),
+            _ => None,
+        }
+    }
+
+    pub fn word_type(&self, index: usize) -> Type {
+        match (self, index) {
+            (Kind::Machine(kind), _) => *kind,
+            (Kind::Bool, _) | (Kind::Real, 1) => Type::Flag,
+            (Kind::UInt | Kind::Wrapped, _) => Type::UInt,
+            (Kind::Float | Kind::Real, _) => Type::Float,
+            (Kind::Entry(_), _) => Type::Pointer,
+            _ => Type::Int,
+        }
+    }
+}
+
+impl Holder {
+    pub fn operand(self) -> Option<Operand> {
+        use Holder::*;
+        match self {
+            Nothing => None,
+            Stable(held) | Borrowed(held) | Owned(held) | Nullable(held) | Lent(held) | OwnedWord(held) => {
+                Some(held)
+            }
+        }
+    }
+
+    pub fn with(self, held: Operand) -> Self {
+        use Holder::*;
+        match self {
+            Nothing => Nothing,
+            Stable(_) => Stable(held),
+            Borrowed(_) => Borrowed(held),
+            Owned(_) => Owned(held),
+            Nullable(_) => Nullable(held),
+            Lent(_) => Lent(held),
+            OwnedWord(_) => OwnedWord(held),
+        }
+    }
+
+    /// The object, if there certainly is one.
+    pub fn object(self) -> Option<Operand> {
+        self.operand().filter(|_| matches!(self, Holder::Stable(_) | Holder::Borrowed(_) | Holder::Owned(_)))
+    }
+
+    pub fn is_owned(self) -> bool {
+        matches!(self, Holder::Owned(_) | Holder::Nullable(_) | Holder::OwnedWord(_))
+    }
+
+    pub fn is_word(self) -> bool {
+        matches!(self, Holder::Lent(_) | Holder::OwnedWord(_))
+    }
+}
+
+impl Value {
+    pub fn object(holder: Holder, class: Option<Exact>, hint: Hint) -> Self {
+        Value { kind: Kind::Object(class), words: Vec::new(), parts: Vec::new(), holder, hint }
+    }
+
+    pub fn unboxed(kind: Kind, words: &[Operand]) -> Self {
+        let hint = match kind {
+            Kind::Bool => Hint::Bool,
+            Kind::Int | Kind::Wrapped => Hint::Int,
+            Kind::UInt => Hint::UInt,
+            Kind::Float => Hint::Float,
+            Kind::Real => Hint::Number,
+            Kind::Char => Hint::Str,
+            _ => Hint::Unknown,
+        };
+        Value { kind, words: words.to_vec(), parts: Vec::new(), holder: Holder::Nothing, hint }
+    }
+
+    pub fn with_parts(kind: Kind, words: &[Operand], parts: &[ValueId], hint: Hint) -> Self {
+        Value { parts: parts.to_vec(), hint, ..Value::unboxed(kind, words) }
+    }
+}
+
+impl std::ops::Index<ValueId> for State {
+    type Output = Value;
+
+    fn index(&self, id: ValueId) -> &Value {
+        &self.values[&id]
+    }
+}
+
+impl std::ops::IndexMut<ValueId> for State {
+    fn index_mut(&mut self, id: ValueId) -> &mut Value {
+        self.values.get_mut(&id).expect("a value lasts until the sweep after its last use")
+    }
+}
+
+impl State {
+    pub fn add(&mut self, value: Value) -> ValueId {
+        self.next_id += 1;
+        self.values.insert(ValueId(self.next_id), value);
+        ValueId(self.next_id)
+    }
+
+    /// Whether nobody could tell when the value dies, nor would anything else die with it.
+    pub fn is_inert(&self, id: ValueId) -> bool {
+        let value = &self[id];
+        match value.kind {
+            Kind::Object(class) => matches!(class, Some(Exact::Str | Exact::Bytes | Exact::NoneType)),
+            Kind::Word | Kind::Entry(_) | Kind::Function(_) => false,
+            Kind::Instance(..) => value.parts[1..].iter().all(|&part| self.is_inert(part)),
+            _ => value.parts.iter().all(|&part| self.is_inert(part)),
+        }
+    }
+
+    /// The values that variables lead to, once for each way there.
+    pub fn references(&self) -> Vec<ValueId> {
+        let mut found: Vec<ValueId> = self.vars.values().copied().collect();
+        let mut next = 0;
+        while let Some(&id) = found.get(next) {
+            if !self[id].parts.is_empty() && !found[..next].contains(&id) {
+                found.extend(&self[id].parts);
+            }
+            next += 1;
+        }
+        found
+    }
+
+    /// The values that nothing leads to any more, newest first.
+    pub fn garbage(&self) -> Vec<ValueId> {
+        let mut reached = self.references();
+        reached.sort_unstable();
+        self.values.keys().rev().filter(|id| reached.binary_search(id).is_err()).copied().collect()
+    }
+}

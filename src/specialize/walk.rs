@@ -1,0 +1,557 @@
+//! Reads a generic body block by block: its entry, its ops and its control flow.
+
+use rustc_hash::FxHashMap;
+
+use super::hints::Hint;
+use super::machine::{Arm, FUNCTION, Specializer};
+use super::resumes::Specialized;
+use super::state::*;
+use crate::ir::*;
+use crate::passes::simplify::simplify;
+use crate::primitives::{Meaning, fast as p};
+
+/// How much more often than its function a loop is taken to run.
+const LOOP_WEIGHT: u32 = 8;
+
+/// The paths of one body that have yet to be followed.
+#[derive(Default)]
+pub struct Paths {
+    pending: FxHashMap<BlockId, Vec<Arm>>,
+    open_loops: FxHashMap<BlockId, Arm>,
+    /// Those that reach the end of an inlined call.
+    pub returned: Vec<Arm>,
+}
+
+impl Specializer<'_> {
+    pub fn run(&mut self) {
+        self.notes.weight = 1;
+        if self.host().kind.can_suspend() {
+            self.enter_generator();
+        } else {
+            self.enter_function();
+        }
+        self.walk();
+        self.close_exits();
+    }
+
+    pub fn finish(mut self) -> Specialized {
+        // Nothing but the way to the generic body comes after the code that is expected to run.
+        let mut is_hot = cranelift_entity::EntitySet::new();
+        let mut is_exit = cranelift_entity::EntitySet::new();
+        is_exit.extend(self.exits.starts());
+        let body = &mut self.fast.body;
+        let mut pending: Vec<BlockId> = body.order[..1].iter().chain(&body.resumes).copied().collect();
+        while let Some(block) = pending.pop() {
+            if !is_exit.contains(block) && is_hot.insert(block) {
+                pending.extend(body.blocks[block].control.targets());
+            }
+        }
+        body.order.sort_by_key(|&block| !is_hot.contains(block));
+        simplify(body);
+        let headers = self.exits.reentries.iter().map(|&(header, ..)| header).collect();
+        Specialized {
+            fast: self.fast,
+            constants: self.constants,
+            sites: self.sites,
+            resumes: self.exits.resumes,
+            headers,
+        }
+    }
+
+    fn parameters(&self) -> impl Iterator<Item = (LocalId, Hint)> + use<> {
+        let locals = self.host().locals.keys().take(self.host().signature.count());
+        locals
+            .map(|local| (local, self.variable_hint(self.var(Slot::Local(local)))))
+            .collect::<Vec<_>>()
+            .into_iter()
+    }
+
+    fn enter_function(&mut self) {
+        let (mut saves, mut words, mut needs_object) = (Vec::new(), Vec::new(), 0);
+        for (index, (local, hint)) in self.parameters().enumerate() {
+            let word = Operand::Argument(index as u8);
+            saves.push(Op::Call(Call::new(&p::SAVE_WORD, vec![Operand::Int(index as i64), word], None, 0)));
+            needs_object |= i64::from(!hint.present().is_number()) << index;
+            if self.usage().is_rebound(local) && !hint.is_number() {
+                self.fast.rebound |= 1 << index;
+            }
+            words.push((local, word, hint));
+        }
+        self.fast.saved_words = words.len();
+        let result = self.reg(Type::Word);
+        saves.push(Op::Call(Call::new(&p::DECLINE, vec![Operand::Int(needs_object)], Some(result), 0)));
+        let decline = self.fast.body.append(saves, Control::Return(result.into()));
+        self.start_with_exit(decline);
+        if self.lessons.links_frame {
+            self.guard(&p::CAN_LINK, &[]);
+        }
+        if self.lessons.assumes {
+            self.trust();
+        }
+        for (index, (local, word, hint)) in words.into_iter().enumerate() {
+            let value = if needs_object >> index & 1 == 1 {
+                Value::object(Holder::Stable(self.guard(&p::WORD_OBJECT, &[word])), None, hint)
+            } else {
+                Value { holder: Holder::Lent(word), hint, ..Value::unboxed(Kind::Word, &[]) }
+            };
+            let id = self.add(value);
+            self.bind(Slot::Local(local), id);
+            self.anticipate(local, id);
+        }
+        // Declining runs the whole call in the generic body, with no way back to the loops here.
+        if !self.usage().headers.is_empty() {
+            self.commit();
+        }
+    }
+
+    /// A generator's frame exists already. The parameters that are never rebound stay in it.
+    fn enter_generator(&mut self) {
+        self.here.state.is_linked = true;
+        let (start, generic) = (self.block(), self.block());
+        let is_new = self.compute(&p::IS_STARTING, &[]);
+        self.end(Control::Branch { flag: is_new, then: start, orelse: generic });
+        self.here.block = generic;
+        self.continue_generic();
+        self.here.block = start;
+        for (local, hint) in self.parameters() {
+            let holder = match self.usage().is_rebound(local) {
+                true => Holder::Owned(self.compute(&p::TAKE_LOCAL, &[Operand::Slot(local)])),
+                false => Holder::Stable(self.copy(Type::Object, Operand::Local(local))),
+            };
+            let id = self.add(Value::object(holder, None, hint));
+            self.bind(Slot::Local(local), id);
+        }
+        for (local, _) in self.parameters() {
+            let id = self.read(Operand::Local(local));
+            self.anticipate(local, id);
+        }
+    }
+
+    /// Checks now what the uses of a local will need, so that loops do not check it again.
+    fn anticipate(&mut self, local: LocalId, id: ValueId) {
+        let demand = self.usage().demand(Slot::Local(local));
+        if self[id].hint == Hint::Unknown {
+            self[id].hint = self.variable_hint(self.var(Slot::Local(local)));
+        }
+        if matches!(self[id].hint, Hint::Optional(_)) || self.function().locals[local].kind == LocalKind::Cell
+        {
+            return;
+        }
+        match (self.expected_number(id), self.expected_class(id)) {
+            (Some(kind), _) if demand.number => self.unbox(id, kind),
+            (_, Some(class)) if demand.items && self[id].kind == Kind::Object(None) => {
+                _ = self.as_exact(id, class)
+            }
+            _ => {}
+        }
+    }
+
+    /// Follows every path of the innermost function from the current point, which is its start.
+    pub fn walk(&mut self) -> Paths {
+        let (usage, body) = (self.usage(), &self.function().body);
+        let mut paths = Paths::default();
+        self.go(body.entry(), &mut paths);
+        for &block in &usage.order {
+            let Some(arms) = paths.pending.remove(&block).filter(|_| !self.is_stuck) else { continue };
+            self.move_to(block, 0);
+            self.has_left = false;
+            self.merge(arms);
+            if self.depth() == 0 {
+                self.notes.weight = if usage.in_loop.contains(block) { LOOP_WEIGHT } else { 1 };
+            }
+            if usage.headers.contains(block) {
+                let start = self.open_loop(block);
+                paths.open_loops.insert(block, start);
+            }
+            while let Some(op) =
+                body.blocks[block].ops.get(self.position().index).filter(|_| !self.is_stuck && !self.has_left)
+            {
+                let before = self.position();
+                self.op(op);
+                if self.position() == before {
+                    self.advance();
+                }
+                if !self.has_left {
+                    self.sweep();
+                }
+            }
+            if !self.is_stuck && !self.has_left {
+                self.control(&body.blocks[block].control, &mut paths);
+            }
+        }
+        paths
+    }
+
+    pub fn advance(&mut self) {
+        let at = self.position();
+        self.move_to(at.block, at.index + 1);
+    }
+
+    pub fn go(&mut self, target: BlockId, paths: &mut Paths) {
+        self.move_to(target, 0);
+        if self.usage().cold.contains(target) {
+            return self.leave();
+        }
+        self.sweep();
+        match paths.open_loops.get(&target) {
+            Some(start) => self.close_loop(target, start),
+            None => paths.pending.entry(target).or_default().push(self.here.clone()),
+        }
+    }
+
+    fn op(&mut self, op: &Op) {
+        match *op {
+            Op::Statement(line) if self.depth() == 0 => {
+                self.line = line;
+                self.push(Op::Statement(line));
+            }
+            Op::Assign { dest, value } => {
+                let (mut id, kind) = (self.read(value), self.function().body.regs[dest]);
+                if !kind.is_object() {
+                    id = self.add_unboxed(Kind::Machine(kind), self[id].words[0]);
+                }
+                self.bind(Slot::Reg(dest), id);
+            }
+            Op::StoreLocal { local, value, .. } => self.store_local(local, value),
+            Op::CheckLocal { local, .. } => {
+                let id = self.read(Operand::Local(local));
+                match self[id].holder {
+                    _ if self[id].kind == Kind::Null => self.leave(),
+                    Holder::Nullable(object) => {
+                        self.guard(&p::HOLDS, &[object]);
+                        self[id].holder = Holder::Owned(object);
+                    }
+                    _ => {}
+                }
+            }
+            Op::Arithmetic { dest, operator, left, right } => {
+                let ([left, right], kind) =
+                    ([left, right].map(|operand| self.machine(operand)), self.function().body.regs[dest]);
+                let result = self.arithmetic(kind, left, operator, right);
+                let id = self.add_unboxed(Kind::Machine(kind), result);
+                self.bind(Slot::Reg(dest), id);
+            }
+            Op::Call(ref call) => self.primitive(call),
+            _ => {}
+        }
+    }
+
+    fn machine(&mut self, operand: Operand) -> Operand {
+        let id = self.read(operand);
+        self[id].words[0]
+    }
+
+    fn store_local(&mut self, local: LocalId, value: Operand) {
+        let id = self.read(value);
+        if self[id].kind == Kind::Null {
+            self.here.state.vars.remove(&self.var(Slot::Local(local)));
+            return;
+        }
+        self.needs_whole(id);
+        self.anticipate(local, id);
+        self.bind(Slot::Local(local), id);
+        if !self.needs_identity(id) {
+            self.drop_box(id);
+        }
+    }
+
+    fn primitive(&mut self, call: &Call) {
+        if self.depth() == 0 && call.line != 0 {
+            self.line = call.line;
+        }
+        let args: Vec<ValueId> = call.args.iter().map(|&arg| self.read(arg)).collect();
+        let before = self.position();
+        let Some(result) = self.specialized(call, &args) else { return self.generic(call, &args) };
+        self.notes.native(self.line, gain(call.primitive.meaning));
+        if let Some(dest) = call.dest.filter(|_| self.position() == before && !self.has_left) {
+            if self[result].hint == Hint::Unknown {
+                self[result].hint = self.result_hint(call);
+            }
+            self.bind(Slot::Reg(dest), result);
+        }
+    }
+
+    /// The result of a cheaper form of the call, or `None` if there is none. That form binds its own
+    /// outputs, and a call that has no result gives any value.
+    fn specialized(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        match call.primitive.meaning {
+            Meaning::Poll => {
+                self.guard(&p::IS_CALM, &[]);
+                Some(self.nothing())
+            }
+            Meaning::Event(level) => {
+                if self.depth() > 0 || !self.here.state.is_unwatched[level as usize - 1] {
+                    self.guard(&p::IS_UNWATCHED, &[Operand::Function(self.id()), Operand::Int(level as i64)]);
+                    self.here.state.is_unwatched[level as usize - 1] |= self.depth() == 0;
+                }
+                Some(self.nothing())
+            }
+            Meaning::Unary(op) => self.unary(call, op, args[0]),
+            Meaning::Binary(op) => {
+                self.binary(call, op, args).or_else(|| self.operator_method(call, op, args))
+            }
+            Meaning::InPlace(op) => self.binary(call, op, args),
+            Meaning::Test => self.compare(call, args).map(|flag| self.add_flag(flag)),
+            Meaning::Compare => self.compare(call, args).map(|flag| self.add_unboxed(Kind::Bool, flag)),
+            Meaning::Truth => self.truth(args[0]).map(|flag| self.add_flag(flag)),
+            Meaning::Is => Some(self.is(args[0], args[1])).map(|flag| self.add_flag(flag)),
+            Meaning::Contains => self.contains(args[0], args[1]).map(|flag| self.add_flag(flag)),
+            Meaning::Not => Some(self.not(self[args[0]].words[0])).map(|flag| self.add_flag(flag)),
+            Meaning::BoolObject => Some(self.add_unboxed(Kind::Bool, self[args[0]].words[0])),
+            Meaning::LoadGlobal => Some(self.load_global(call)),
+            Meaning::LoadCell => Some(self.load_cell(call, args[0])),
+            Meaning::StoreCell => self.store_cell(args[0], args[1]),
+            Meaning::GetAttr => self.get_attr(call, args[0]),
+            Meaning::SetAttr => self.set_attr(call, args[0], args[2]),
+            Meaning::LoadMethod => self.load_method(call, args[0]),
+            Meaning::LoadSuperMethod => self.load_super_method(call, args),
+            Meaning::Call | Meaning::CallMethod => self.call_object(call, args),
+            Meaning::GetItem => self.get_item(call, args[0], args[1]),
+            Meaning::SetItem | Meaning::DictInsert => self.set_item(call, args),
+            Meaning::GetSlice => self.get_slice(call, args),
+            Meaning::GetIter if self.is_only_iterated(call) => self.iterator(args[0]),
+            Meaning::Unpack => self.unpack(call, args[0]),
+            Meaning::NewTuple => self.new_tuple(call, args),
+            Meaning::ListAppend => Some(self.list_append(args[0], args[1])),
+            Meaning::Format => self.format(call, args),
+            _ => None,
+        }
+    }
+
+    pub fn nothing(&mut self) -> ValueId {
+        self.add_constant(&Constant::None)
+    }
+
+    fn control(&mut self, control: &Control, paths: &mut Paths) {
+        match *control {
+            Control::Goto(target) => self.go(target, paths),
+            Control::Branch { flag, then, orelse } => match self.machine(flag) {
+                Operand::Int(known) => self.go(if known != 0 { then } else { orelse }, paths),
+                flag => {
+                    // A branch to code that raises is a guard, which shares its exit with its neighbours.
+                    if self.usage().cold.contains(then) || self.usage().cold.contains(orelse) {
+                        self.checkpoint();
+                    }
+                    let other = self.fork(flag);
+                    self.go(then, paths);
+                    self.here = other;
+                    self.go(orelse, paths);
+                }
+            },
+            Control::Switch { selector, ref targets } => match self.machine(selector) {
+                Operand::Int(known) => self.go(targets[known as usize], paths),
+                selector => {
+                    let (origin, blocks) =
+                        (self.here.clone(), targets.iter().map(|_| self.block()).collect::<Vec<_>>());
+                    self.end(Control::Switch { selector, targets: blocks.clone() });
+                    for (block, &target) in blocks.into_iter().zip(targets) {
+                        self.here = Arm { block, ..origin.clone() };
+                        self.go(target, paths);
+                    }
+                }
+            },
+            Control::Probe { ref call, present, absent } => {
+                let args: Vec<ValueId> = call.args.iter().map(|&arg| self.read(arg)).collect();
+                let is_next = call.primitive.meaning == Meaning::Next;
+                let missing =
+                    if is_next { self.next(call, args[0]) } else { vec![self.generic_probe(call, &args)] };
+                if !self.is_stuck {
+                    self.go(present, paths);
+                    for arm in missing {
+                        self.here = arm;
+                        self.go(absent, paths);
+                    }
+                }
+            }
+            Control::Return(value) => {
+                let id = self.read(value);
+                self.needs_whole(id);
+                if self.depth() > 0 {
+                    self.return_inlined(id, paths);
+                } else {
+                    self.return_value(id);
+                }
+            }
+            Control::Yield(ref suspension) => {
+                self.suspend(suspension);
+                self.go(suspension.resume, paths);
+            }
+            _ => self.leave(),
+        }
+    }
+
+    fn return_inlined(&mut self, id: ValueId, paths: &mut Paths) {
+        let depth = self.depth();
+        self.here.state.vars.retain(|var, _| var.depth < depth);
+        self.bind(Slot::Result, id);
+        self.sweep();
+        paths.returned.push(self.here.clone());
+    }
+
+    fn return_value(&mut self, id: ValueId) {
+        let is_generator = self.host().kind.can_suspend();
+        let is_spread =
+            !is_generator && self[id].kind == Kind::Tuple && self[id].parts.len() <= super::MOST_PARAMETERS;
+        let results = if is_spread { self[id].parts.clone() } else { vec![id] };
+        // Whatever can fail comes first, while the generic body can still take over.
+        for &result in &results {
+            let is_repeated = results.iter().filter(|&&other| other == result).count() > 1;
+            let is_word = matches!(self[result].kind, Kind::Int | Kind::Float | Kind::Real | Kind::Word);
+            if is_generator || is_repeated || !is_word || (is_spread && self.usage().has_handlers) {
+                self.object(result);
+            }
+        }
+        let mut words = Vec::new();
+        for (index, &result) in results.iter().enumerate() {
+            let is_last_use = !results[index + 1..].contains(&result);
+            words.push(if is_generator {
+                self.give(result, true)
+            } else {
+                self.give_word(result, is_last_use)
+            });
+        }
+        if self.here.state.is_linked && !is_generator {
+            self.compute(&p::UNLINK, &[]);
+        }
+        let in_order: Vec<ValueId> =
+            self.here.state.references().into_iter().chain(self.here.state.garbage()).collect();
+        for id in in_order {
+            let holder = std::mem::replace(&mut self[id].holder, Holder::Nothing);
+            self.release(holder);
+        }
+        let word = match (is_spread, is_generator) {
+            (true, _) => {
+                for (index, &word) in words.iter().enumerate() {
+                    self.compute(&p::RETURN_ITEM, &[Operand::Int(index as i64), word]);
+                }
+                self.compute(&p::RETURN_TUPLE, &[Operand::Int(words.len() as i64)])
+            }
+            (_, true) => self.compute(&p::OBJECT_WORD, &words),
+            _ => words[0],
+        };
+        self.end(Control::Return(word));
+    }
+
+    /// Yields. What the fast body holds waits in the frame, with the owned objects where the collector sees them.
+    fn suspend(&mut self, op: &Yield) {
+        self.line = op.line;
+        let id = self.read(op.value);
+        let words =
+            self.here.state.values.iter().filter(|&(&other, value)| other != id && value.kind == Kind::Word);
+        let pending: Vec<ValueId> = words.map(|(&id, _)| id).collect();
+        pending.into_iter().for_each(|other| _ = self.object(other));
+        let gives_word = op.kind == YieldKind::Value && self.host().kind == FunctionKind::Generator;
+        let resume = super::usage::Position { block: op.resume, index: 0 };
+        let is_needed = self.here.state.vars.iter().any(|(var, &held)| {
+            held == id
+                && (self.usage().is_live(resume, var.slot)
+                    || op.on_error.is_some_and(|block| {
+                        self.usage().is_live(super::usage::Position { block, index: 0 }, var.slot)
+                    })
+                    || (matches!(var.slot, Slot::Local(_)) && !self.here.state.is_inert(id)))
+        }) || self.here.state.values.values().any(|value| value.parts.contains(&id));
+        let is_plain = matches!(self[id].kind, Kind::Int | Kind::Float | Kind::Real | Kind::Word);
+        let value = if gives_word && is_plain && !is_needed {
+            let word = self.give_word(id, true);
+            self.allocate(&p::YIELD_WORD, &[word])
+        } else {
+            let object = self.give(id, !is_needed);
+            self.compute(&p::OBJECT_WORD, &[object])
+        };
+        self.commit();
+        let origin = self.position();
+        // What the handler reads is live here, and what nobody reads again is the value alone.
+        if !is_needed {
+            self.here.state.vars.retain(|_, held| *held != id);
+        }
+        self.sweep();
+        self.may_collect();
+        self.push(Op::SetLine(op.line));
+        let (saves, restores) = self.park();
+        saves.into_iter().for_each(|op| self.push(op));
+        let entry = self.block();
+        self.fast.body.resumes.push(entry);
+        self.end(Control::Suspend {
+            kind: op.kind,
+            value,
+            point: FIRST_FAST_RESUME + self.fast.body.resumes.len() as u32,
+        });
+        self.here.block = entry;
+        restores.into_iter().for_each(|op| self.push(op));
+        let exit = op.on_error.map(|handler| self.error_exit(handler));
+        self.move_to(origin.block, origin.index);
+        let sent = self.call(&p::RECEIVE, &[], exit);
+        let is_ignored = !self.usage().is_live(resume, Slot::Reg(op.dest));
+        let id = self.add(Value::object(Holder::Owned(sent), None, Hint::Unknown));
+        if !is_ignored {
+            self.bind(Slot::Reg(op.dest), id);
+        }
+        self.notes.native(op.line, 2);
+    }
+
+    /// The ops that move every register of the state into the frame, and those that move them back.
+    fn park(&mut self) -> (Vec<Op>, Vec<Op>) {
+        let (mut saves, mut restores, mut used) = (Vec::new(), Vec::new(), Spills::default());
+        let mut parked = Vec::new();
+        for value in self.here.state.values.values().cloned().collect::<Vec<_>>() {
+            let is_counted = matches!(value.holder, Holder::Owned(_) | Holder::Nullable(_));
+            let held = value.holder.operand().map(|held| (held, is_counted));
+            for (operand, is_counted) in value.words.iter().map(|&word| (word, false)).chain(held) {
+                let Some(reg) = operand.reg().filter(|&reg| is_counted || !parked.contains(&reg)) else {
+                    continue;
+                };
+                parked.push(reg);
+                let count = if is_counted { &mut used.objects } else { &mut used.words };
+                let index = std::mem::replace(count, *count + 1);
+                // The frame treats an object as its own, so one that is not owned waits as a bare pointer.
+                let bare =
+                    (self.fast.body.regs[reg].is_object() && !is_counted).then(|| self.reg(Type::Pointer));
+                saves.extend(bare.map(|dest| Op::Assign { dest, value: operand }));
+                saves.push(Op::Spill { index, value: bare.unwrap_or(reg) });
+                restores.push(Op::Restore { dest: bare.unwrap_or(reg), index });
+                restores.extend(bare.map(|bare| Op::Assign { dest: reg, value: bare.into() }));
+            }
+        }
+        self.fast.spills.objects = self.fast.spills.objects.max(used.objects);
+        self.fast.spills.words = self.fast.spills.words.max(used.words);
+        (saves, restores)
+    }
+
+    /// Guards that the module's globals are as the fast body assumes.
+    pub fn trust(&mut self) {
+        self.lessons.is_new |= !std::mem::replace(&mut self.lessons.assumes, true);
+        if !self.here.state.is_trusted {
+            self.guard(&p::IS_TRUSTED, &[FUNCTION, Operand::Function(self.stack[0].0)]);
+            self.here.state.is_trusted = true;
+        }
+    }
+
+    /// Puts the frame on the thread's stack. The entry has checked that there is room.
+    pub fn link_frame(&mut self) {
+        if self.here.state.is_linked {
+            return;
+        }
+        self.lessons.is_new |= !std::mem::replace(&mut self.lessons.links_frame, true);
+        let named = self.host().locals.values().filter(|local| local.kind != LocalKind::Hidden).count();
+        self.compute(&p::LINK, &[Operand::Function(self.stack[0].0), Operand::Int(named as i64)]);
+        self.here.state.is_linked = true;
+        self.commit();
+    }
+}
+
+/// Roughly how many generic operations' worth of time a specialised one saves.
+fn gain(meaning: Meaning) -> u32 {
+    match meaning {
+        Meaning::Poll
+        | Meaning::Event(_)
+        | Meaning::Is
+        | Meaning::Not
+        | Meaning::BoolObject
+        | Meaning::LoadGlobal => 0,
+        Meaning::Binary(_) | Meaning::InPlace(_) | Meaning::Call | Meaning::CallMethod | Meaning::GetIter => {
+            3
+        }
+        Meaning::Test | Meaning::Compare | Meaning::GetItem | Meaning::SetItem | Meaning::Unary(_) => 2,
+        _ => 1,
+    }
+}

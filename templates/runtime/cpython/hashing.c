@@ -1,0 +1,146 @@
+/* Searches dicts and sets for plain keys, those whose hash and equality need no foreign code: ints, str,
+   bytes and tuples of them. The hashes and the orders of probing are the interpreter's. */
+
+#if OPH_FAST
+
+/* The hash of a plain key; -1 for any other. */
+static Py_hash_t oph_plain_hash(oph_word key, int depth);
+
+OPH_INLINE Py_hash_t oph_scalar_hash(oph_word key, int depth)
+{
+    PyObject *object = (PyObject *)key;
+    int64_t value;
+    if (key & 1) value = oph_untag_int(key);
+    else if (!oph_is_object_word(key)) return oph_plain_hash(key, depth);
+    else if (PyUnicode_CheckExact(object) && oph_known_hash(object) != -1) return oph_known_hash(object);
+    else if (oph_is_compact_int(object)) value = oph_compact_value(object);
+    else return oph_plain_hash(key, depth);
+    const int64_t modulus = ((int64_t)1 << 61) - 1;
+    if (oph_unlikely(value >= modulus || value <= -modulus)) value %= modulus;
+    return value == -1 ? -2 : value;
+}
+
+/* The items of a spread or an exact tuple, as words; their number, or -1 for anything else. */
+OPH_INLINE Py_ssize_t oph_key_items(oph_word key, const void **items)
+{
+    if (oph_is_spread(key)) return *items = oph_spread_of(key)->items, (Py_ssize_t)oph_spread_of(key)->count;
+    if (!oph_is_object_word(key) || !PyTuple_CheckExact((PyObject *)key)) return *items = NULL, -1;
+    return *items = oph_tuple_items(key), oph_size(key);
+}
+
+OPH_INLINE oph_word oph_key_item(const void *items, Py_ssize_t index)
+{
+    oph_word word;
+    memcpy(&word, (const char *)items + index * sizeof word, sizeof word);
+    return word;
+}
+
+static Py_hash_t oph_plain_hash(oph_word key, int depth)
+{
+    const uint64_t prime_1 = 11400714785074694791ULL, prime_2 = 14029467366897019727ULL, prime_5 = 2870177450012600261ULL;
+    const void *items;
+    Py_ssize_t count = oph_key_items(key, &items);
+    if (count < 0) {
+        PyObject *object = (PyObject *)key;
+        int is_plain = oph_is_object_word(key) && (oph_is_int(object) || PyUnicode_CheckExact(object) || PyBytes_CheckExact(object));
+        return is_plain ? Py_TYPE(object)->tp_hash(object) : -1;
+    }
+    uint64_t hash = prime_5;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        Py_hash_t lane = depth < 8 ? oph_scalar_hash(oph_key_item(items, i), depth + 1) : -1;
+        if (lane == -1) return -1;
+        hash += (uint64_t)lane * prime_2;
+        hash = (hash << 31 | hash >> 33) * prime_1;
+    }
+    hash += (uint64_t)count ^ prime_5 ^ 3527539;
+    return hash == UINT64_MAX ? 1546275796 : oph_as_signed(hash);
+}
+
+static int oph_plain_equal(PyObject *stored, oph_word key);
+
+/* 1 or 0; -1 if only foreign code could tell. */
+OPH_INLINE int oph_key_equal(PyObject *stored, oph_word key)
+{
+    if (oph_object_word(stored) == key) return 1;
+    if ((key & 1) && oph_is_compact_int(stored)) return oph_compact_value(stored) == oph_untag_int(key);
+    return oph_plain_equal(stored, key);
+}
+
+static int oph_plain_equal(PyObject *stored, oph_word key)
+{
+    PyObject *object = (PyObject *)key;
+    const void *items;
+    int64_t a, b;
+    if (oph_is_int(stored)) return oph_unbox_int(stored, &a) && oph_word_int(key, &b) ? a == b : -1;
+    Py_ssize_t count = oph_key_items(key, &items);
+    if (count >= 0 && PyTuple_CheckExact(stored)) {
+        int equal = oph_size(stored) == count ? 1 : -1;
+        for (Py_ssize_t i = 0; i < count && equal == 1; i++) equal = oph_key_equal(oph_tuple_item(stored, i), oph_key_item(items, i));
+        return equal;
+    }
+    if (!oph_is_object_word(key) || Py_TYPE(stored) != Py_TYPE(object)) return -1;
+    if (PyUnicode_CheckExact(stored)) return oph_same_text(stored, object);
+    if (!PyBytes_CheckExact(stored)) return -1;
+    return oph_size(stored) == oph_size(object) && memcmp(PyBytes_AS_STRING(stored), PyBytes_AS_STRING(object), (size_t)oph_size(stored)) == 0;
+}
+
+PyObject **oph_dict_find(PyObject *dict, oph_word key)
+{
+    static PyObject *absent;
+    oph_keys *keys = oph_keys_of(dict);
+    Py_hash_t hash = oph_scalar_hash(key, 0);
+    if (hash == -1) return NULL;
+    if (keys->kind != OPH_GENERAL_KEYS) {
+        int is_text = oph_is_object_word(key) && PyUnicode_CheckExact((PyObject *)key);
+        Py_ssize_t index = is_text ? oph_find_text(keys, (PyObject *)key) : -1;
+        if (index < 0) return &absent;
+        char *values = (char *)((PyDictObject *)dict)->ma_values;
+        return values ? (PyObject **)(values + OPH_VALUES_HEADER) + index : &((oph_text_entry *)oph_entries_of(keys))[index].value;
+    }
+    oph_hashed_entry *entries = oph_entries_of(keys);
+    size_t mask = ((size_t)1 << keys->log2_size) - 1, perturb = (size_t)hash, cell = perturb & mask;
+    for (;; perturb >>= 5, cell = (cell * 5 + perturb + 1) & mask) {
+        Py_ssize_t index = oph_keys_index(keys, cell);
+        if (index == -1) return &absent;
+        int equal = index >= 0 && entries[index].hash == hash ? oph_key_equal(entries[index].key, key) : 0;
+        if (equal) return equal < 0 ? NULL : &entries[index].value;
+    }
+}
+
+int oph_set_find(PyObject *object, oph_word key)
+{
+    enum { NEIGHBOURS = 9 };
+    PySetObject *set = (PySetObject *)object;
+    Py_hash_t hash = oph_scalar_hash(key, 0);
+    size_t mask = (size_t)set->mask, perturb = (size_t)hash, cell = perturb & mask;
+    if (hash == -1) return -1;
+    for (;; perturb >>= 5, cell = (cell * 5 + perturb + 1) & mask) {
+        setentry *entry = &set->table[cell], *last = cell + NEIGHBOURS <= mask ? entry + NEIGHBOURS : entry;
+        for (; entry <= last; entry++) {
+            if (!entry->key) return 0;
+            int equal = entry->hash == hash ? oph_key_equal(entry->key, key) : 0;
+            if (equal) return equal;
+        }
+    }
+}
+
+/* Whether a value may be replaced with nobody being told. On 3.11 a namespace shows changes in its version. */
+OPH_INLINE int oph_is_unwatched_dict(PyObject *dict)
+{
+    return OPH_PYTHON(12) ? oph_watchers_of(dict) == 0 : oph_keys_of(dict)->kind == OPH_GENERAL_KEYS;
+}
+
+int oph_dict_store(PyObject *mapping, oph_word key, oph_word value)
+{
+    PyObject *objects[2], **place;
+    if (!oph_is_object_word(value) && PyDict_Check(mapping) &&
+        Py_TYPE(mapping)->tp_as_mapping->mp_ass_subscript == PyDict_Type.tp_as_mapping->mp_ass_subscript &&
+        oph_is_unwatched_dict(mapping) && (place = oph_dict_find(mapping, key)) && *place) {
+        if (value & 1 ? oph_store_int(place, oph_untag_int(value)) : oph_store_float(place, oph_untag_float(value))) return 0;
+        PyErr_Clear();
+    }
+    if (oph_box_words((const oph_word[]){key, value}, 2, objects) < 0) return -1;
+    return oph_set_item(mapping, objects[0], objects[1], 2 | 4);
+}
+
+#endif

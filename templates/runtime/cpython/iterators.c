@@ -1,0 +1,59 @@
+/* The insides of the interpreter's iterators, which fast bodies take apart and put together. */
+
+#if OPH_FAST
+
+/* Of a list, also reversed; and of a tuple, a str, bytes or a bytearray. */
+typedef struct {
+    PyObject_HEAD
+    Py_ssize_t index;
+    PyObject *sequence;
+} oph_sequence_iterator;
+
+typedef struct {
+    PyObject_HEAD
+#if !OPH_PYTHON(12)
+    long index;
+#endif
+    long start, step, length;
+} oph_range_iterator;
+
+#if OPH_PYTHON(12)
+#define oph_range_next(range) ((range)->start)
+#define oph_range_left(range) ((range)->length)
+#define oph_range_advance(range) ((range)->start += (range)->step, (range)->length--)
+#else
+#define oph_range_next(range) ((long)((unsigned long)(range)->start + (unsigned long)(range)->index * (unsigned long)(range)->step))
+#define oph_range_left(range) ((range)->length - (range)->index)
+#define oph_range_advance(range) ((range)->index++)
+#endif
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *dict;
+    Py_ssize_t size, position;
+    PyObject *spare_pair;
+    Py_ssize_t left;
+} oph_dict_iterator;
+
+typedef struct {
+    PyObject_HEAD
+    Py_ssize_t number;
+    PyObject *iterator, *spare_pair, *large_number;
+} oph_enumerate_iterator;
+
+typedef struct {
+    PyObject_HEAD
+    Py_ssize_t count;
+    PyObject *iterators, *spare_tuple;
+    int is_strict;
+} oph_zip_iterator;
+
+static int oph_is_sequence_iterator(PyObject *object)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    return type == &PyListIter_Type || type == &PyTupleIter_Type || type == &PyUnicodeIter_Type || type == &PyBytesIter_Type ||
+           type == &PyByteArrayIter_Type ||
+           (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE) && strcmp(type->tp_name, "str_ascii_iterator") == 0);
+}
+
+#endif

@@ -1,0 +1,169 @@
+/* Python's arithmetic on machine numbers. A guard fails wherever Python would raise or need a larger int. */
+
+#if OPH_FAST
+
+#define oph_low_bits(value) ((uint64_t)(value))
+#define oph_small_signed(value) ((int64_t)(value))
+#define oph_to_double(value) ((double)(value))
+#define oph_negate_float(value) (-(value))
+#define oph_absolute_float(value) fabs(value)
+
+OPH_INLINE int oph_add_int(int64_t a, int64_t b, int64_t *result) { return !oph_add_overflows(a, b, result); }
+
+OPH_INLINE int oph_subtract_int(int64_t a, int64_t b, int64_t *result)
+{
+#if OPH_GNU
+    return !__builtin_sub_overflow(a, b, result);
+#else
+    *result = oph_as_signed((uint64_t)a - (uint64_t)b);
+    return ((a ^ b) & (a ^ *result)) >= 0;
+#endif
+}
+
+OPH_INLINE int oph_multiply_int(int64_t a, int64_t b, int64_t *result)
+{
+#if OPH_GNU
+    return !__builtin_mul_overflow(a, b, result);
+#else
+    *result = oph_as_signed((uint64_t)a * (uint64_t)b);
+    return fabs((double)a * (double)b) < 9.2e18;
+#endif
+}
+
+/* Operands are nearly always positive, and unsigned division is the cheaper. */
+OPH_INLINE int oph_floor_divide_int(int64_t a, int64_t b, int64_t *result)
+{
+    if (oph_likely(a >= 0 && b > 0)) return *result = (int64_t)((uint64_t)a / (uint64_t)b), 1;
+    *result = 0;
+    return b != 0 && a != INT64_MIN && (*result = oph_floor_quotient(a, b), 1);
+}
+
+OPH_INLINE int oph_modulo_int(int64_t a, int64_t b, int64_t *result)
+{
+    if (oph_likely(a >= 0 && b > 0)) return *result = (int64_t)((uint64_t)a % (uint64_t)b), 1;
+    *result = 0;
+    return b != 0 && a != INT64_MIN && (*result = oph_floor_remainder(a, b), 1);
+}
+
+OPH_INLINE int oph_power_int(int64_t base, int64_t exponent, int64_t *result)
+{
+    if (exponent == 2) return oph_multiply_int(base, base, result);
+    for (*result = 1; exponent > 0; exponent >>= 1) {
+        if ((exponent & 1) && !oph_multiply_int(*result, base, result)) return 0;
+        if (exponent > 1 && !oph_multiply_int(base, base, &base)) return 0;
+    }
+    return exponent == 0;
+}
+
+OPH_INLINE int oph_shift_left_int(int64_t value, int64_t count, int64_t *result)
+{
+    *result = oph_as_signed((uint64_t)value << (count & 63));
+    return (uint64_t)count < 64 && oph_floor_shift(*result, count & 63) == value;
+}
+
+OPH_INLINE int oph_shift_right_int(int64_t value, int64_t count, int64_t *result)
+{
+    *result = oph_floor_shift(value, (uint64_t)count < 63 ? count : 63);
+    return count >= 0;
+}
+
+OPH_INLINE int oph_absolute_int(int64_t value, int64_t *result)
+{
+    *result = oph_as_signed(value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+    return value != INT64_MIN;
+}
+
+OPH_INLINE int oph_floor_divide_uint(uint64_t a, uint64_t b, uint64_t *result) { return *result = b ? a / b : 0, b != 0; }
+
+OPH_INLINE int oph_modulo_uint(uint64_t a, uint64_t b, uint64_t *result) { return *result = b ? a % b : 0, b != 0; }
+
+OPH_INLINE uint64_t oph_shift_right_uint(uint64_t value, uint64_t count) { return count < 64 ? value >> count : 0; }
+
+OPH_INLINE int oph_wrap_shift_left(uint64_t value, int64_t count, uint64_t *result)
+{
+    return *result = value << (count & 63), (uint64_t)count < 64;
+}
+
+OPH_INLINE int oph_signed(uint64_t value, int64_t *result) { return (*result = oph_as_signed(value)) >= 0; }
+
+OPH_INLINE int oph_unsigned(int64_t value, uint64_t *result) { return *result = (uint64_t)value, value >= 0; }
+
+/* ---- A "real" is a double with a flag that says that it stands for an int. ---- */
+
+OPH_INLINE int oph_real_int(double value, int is_int, int64_t *result) { return *result = is_int ? (int64_t)value : 0, is_int; }
+
+/* Checks a result that was computed in doubles. An int is exact below 2**53, and is never -0. */
+OPH_INLINE int oph_settle_real(double value, int is_int, double *result)
+{
+    if (!is_int) return *result = value, 1;
+    *result = value + 0.0;
+    return fabs(value) < 9007199254740992.0;
+}
+
+/* These return NaN where Python might raise. They are out of line so that the C compiler cannot fold or
+   rewrite them, which could round differently from the library that the interpreter calls. */
+OPH_API OPH_PURE double oph_checked_power(double base, double exponent);
+OPH_API OPH_PURE double oph_checked_int_power(double base, double exponent);
+OPH_API OPH_PURE double oph_checked_remainder(double a, double b);
+OPH_API OPH_PURE double oph_checked_quotient(double a, double b);
+
+#define oph_is_finite_result(result, value) (fabs(*(result) = (value)) <= 1.7976931348623157e308)
+
+OPH_INLINE int oph_divide_float(double a, double b, double *result)
+{
+    *result = 0;
+    return oph_likely(b != 0) && (*result = a / b, 1);
+}
+
+#define oph_floor_divide_float(a, b, result) oph_is_finite_result(result, oph_checked_quotient(a, b))
+#define oph_modulo_float(a, b, result) oph_is_finite_result(result, oph_checked_remainder(a, b))
+#define oph_power_float(a, b, result) oph_is_finite_result(result, oph_checked_power(a, b))
+#define oph_power_real(a, b, is_int, result) \
+    oph_is_finite_result(result, (is_int) ? oph_checked_int_power(a, b) : oph_checked_power(a, b))
+
+OPH_INLINE int oph_truncate(double value, int64_t *result)
+{
+    int fits = fabs(value) < 9.2e18;
+    *result = fits ? (int64_t)value : 0;
+    return fits;
+}
+
+OPH_INLINE int oph_floor(double value, int64_t *result) { return oph_truncate(value, result) && (*result -= (double)*result > value, 1); }
+
+OPH_INLINE int oph_ceiling(double value, int64_t *result) { return oph_truncate(value, result) && (*result += (double)*result < value, 1); }
+
+OPH_INLINE int oph_is_nan(double value, int *result) { return *result = isnan(value) != 0, 1; }
+
+OPH_INLINE int oph_is_infinite(double value, int *result) { return *result = isinf(value) != 0, 1; }
+
+OPH_INLINE int oph_is_finite(double value, int *result) { return *result = isfinite(value) != 0, 1; }
+
+/* ---- `math`. A result that is not finite is left to the real function, which may raise. ---- */
+
+OPH_INLINE int oph_math_sqrt(double value, double *result)
+{
+    *result = 0;
+    return oph_likely(value >= 0) && (*result = sqrt(value), 1);
+}
+
+OPH_INLINE int oph_math_fabs(double value, double *result) { return *result = fabs(value), 1; }
+
+OPH_INLINE int oph_math_copysign(double value, double sign, double *result) { return *result = copysign(value, sign), 1; }
+
+OPH_INLINE int oph_math_radians(double value, double *result) { return *result = value * (Py_MATH_PI / 180.0), 1; }
+
+OPH_INLINE int oph_math_degrees(double value, double *result) { return *result = value * (180.0 / Py_MATH_PI), 1; }
+
+#define OPH_UNARY_MATH(X) X(exp) X(log) X(log2) X(log10) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh) X(tanh)
+#define OPH_BINARY_MATH(X) X(atan2) X(pow) X(fmod)
+
+#define OPH_DECLARE_UNARY_MATH(name) \
+    OPH_API OPH_PURE double oph_library_##name(double value); \
+    OPH_INLINE int oph_math_##name(double value, double *result) { return oph_is_finite_result(result, oph_library_##name(value)); }
+#define OPH_DECLARE_BINARY_MATH(name) \
+    OPH_API OPH_PURE double oph_library_##name(double a, double b); \
+    OPH_INLINE int oph_math_##name(double a, double b, double *result) { return oph_is_finite_result(result, oph_library_##name(a, b)); }
+OPH_UNARY_MATH(OPH_DECLARE_UNARY_MATH)
+OPH_BINARY_MATH(OPH_DECLARE_BINARY_MATH)
+
+#endif

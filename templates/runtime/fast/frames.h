@@ -1,0 +1,113 @@
+/* A fast body's frame, its assumptions, and its ways to the generic body.
+
+   The macros stand in a fast body, where `ts`, `function`, `f`, `k` and `saved` exist. Its frame is linked
+   only once foreign code is about to run, and shows no locals. */
+
+/* For the generic body, at a loop header. */
+#define oph_wants_fast_body() (OPH_FAST && f->patience && --f->patience == 0)
+
+#if OPH_FAST
+
+/* A machine word on its way between the two bodies. */
+typedef union {
+    uint64_t word;
+    double real;
+    void *pointer;
+} oph_saved;
+
+#define oph_save_word(index, value) (saved[index].word = (uint64_t)(value))
+#define oph_save_float(index, value) (saved[index].real = (value))
+#define oph_save_object(index, value) (saved[index].pointer = (void *)(value))
+#define oph_saved_word(index) saved[index].word
+#define oph_saved_int(index) oph_as_signed(saved[index].word)
+#define oph_saved_float(index) saved[index].real
+#define oph_saved_object(index) ((PyObject *)saved[index].pointer)
+
+#define oph_holds(condition) (condition)
+#define oph_can_link() (oph_recursion_remaining(ts) > 0 && !oph_entry_is_slow(ts, saved))
+#define oph_is_unwatched(spec, level) (!oph_is_watched(ts, spec, level))
+#define oph_link(spec, named_count) oph_link_fast_frame(f, ts, function, spec, k->head.lines, named_count)
+#define oph_unlink() oph_unlink_fast_frame(f, ts)
+
+#if defined(__TINYC__) && !OPH_PYTHON(13)
+/* The generic body must find the countdown about to run out too. */
+#define oph_is_calm() (!oph_interrupted(ts) || (oph_countdown--, 0))
+#else
+#define oph_is_calm() (!oph_interrupted(ts))
+#endif
+
+OPH_INLINE void oph_link_fast_frame(oph_frame *f, PyThreadState *ts, oph_function *function, const oph_spec *spec,
+                                    oph_instruction *instruction, int named_count)
+{
+    oph_open_frame(f, ts, function, spec, instruction);
+    for (int i = 0; i < named_count; i += 2) OPH_SLOT(i) = OPH_SLOT(i + 1) = OPH_EMPTY_SLOT;
+    oph_link_frame(f, ts);
+}
+
+OPH_API OPH_COLD void oph_detach_fast_frame(oph_frame *f);
+
+OPH_INLINE void oph_unlink_fast_frame(oph_frame *f, PyThreadState *ts)
+{
+    oph_unlink_frame(f, ts);
+    if (oph_unlikely((uintptr_t)f->py.frame_obj | (uintptr_t)f->py.f_locals)) oph_detach_fast_frame(f);
+}
+
+/* What a fast body's assumptions are checked against. On 3.11 no watcher tells of changes to `math`. */
+#if OPH_PYTHON(12)
+#define oph_assumed_epoch(module) oph_epoch(module)
+#else
+OPH_INLINE uint64_t oph_assumed_epoch(const oph_module *module)
+{
+    return oph_epoch(module) + (module->assumed_dict ? ((PyDictObject *)module->assumed_dict)->ma_version_tag << 18 : 0);
+}
+#endif
+
+#define oph_is_trusted(function, spec) ((spec)->trusted_epoch == oph_assumed_epoch((function)->module))
+#define oph_assumed(index) k->assumed[index]
+
+OPH_INLINE PyObject *oph_global_at(void *place)
+{
+    PyObject *value = *(PyObject **)place;
+    return value && oph_is_lazy_import(value) ? NULL : value;
+}
+
+#define oph_closure_cell(owner, index) oph_tuple_items(((oph_function *)(owner))->closure)[index]
+
+/* A positional default, counted from the last, which is 1. Borrowed; null if there is none. */
+OPH_INLINE PyObject *oph_default(PyObject *callee, Py_ssize_t from_end)
+{
+    PyObject *defaults = ((oph_function *)callee)->defaults;
+    return defaults && oph_size(defaults) >= from_end ? oph_tuple_items(defaults)[oph_size(defaults) - from_end] : NULL;
+}
+
+/* Runs a call whose arguments are in `saved` some other way, as its entry's guards have failed. The bits
+   of `objects` name the parameters that must not be tagged. */
+OPH_API OPH_COLD oph_word oph_decline_call(PyThreadState *ts, oph_function *function, oph_saved *saved, int objects);
+#define oph_decline(objects) oph_decline_call(ts, function, saved, objects)
+
+/* Makes the generic body's variables by `program`, and runs it. Returns 0 when it has finished, with its
+   result in `saved[0]`, or the number of the way back that it has taken, with that way's words in `saved`. */
+OPH_API OPH_COLD int oph_leave_fast_body(oph_frame *f, PyThreadState *ts, oph_function *function, oph_saved *saved,
+                                         const char *program, const char *ways_back);
+#define oph_leave(program, ways_back) oph_leave_fast_body(f, ts, function, saved, program, ways_back)
+
+/* ---- Generators ---- */
+
+#define oph_is_starting() (f->resume == 0)
+#define oph_take_local(slot) oph_exchange_slot(&OPH_SLOT(slot))
+#define oph_take_sent() oph_exchange(&f->sent, NULL)
+#define oph_generator_of(f) ((oph_generator *)((char *)(f) - offsetof(oph_generator, frame)))
+#define oph_yield_word(word) (oph_generator_of(f)->yields_words ? (word) : oph_object_word(oph_take_word(word)))
+
+OPH_INLINE PyObject *oph_exchange_slot(oph_slot *slot)
+{
+    PyObject *object = oph_slot_object(*slot);
+    if (!oph_slot_is_counted(*slot)) Py_XINCREF(object);
+    *slot = OPH_EMPTY_SLOT;
+    return object;
+}
+
+/* oph_next, with a number left unboxed where its source has it so. */
+OPH_API oph_word oph_next_word(oph_frame *f, PyObject *iterator);
+
+#endif

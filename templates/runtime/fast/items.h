@@ -1,0 +1,156 @@
+/* Containers of known exact class. A "place" is the address of a reference: an item, a field or a cell. */
+
+#if OPH_FAST
+
+#define OPH_NONE_TYPE oph_type(Py_None)
+#define oph_has_class(object, class) (oph_type(object) == (class))
+#define oph_object_at(place) (*(PyObject **)(place))
+#define oph_is_filled(place) (oph_object_at(place) != NULL)
+#define oph_cell_place(cell) (&((PyCellObject *)(cell))->ob_ref)
+#define oph_list_place(list, index) (&oph_list_items(list)[index])
+#define oph_list_item(list, index) oph_list_items(list)[index]
+#define oph_tuple_item(tuple, index) oph_tuple_items(tuple)[index]
+#define oph_bytes_item(bytes, index) ((unsigned char *)((char *)(bytes) + offsetof(PyBytesObject, ob_sval)))[index]
+#define oph_bytearray_item(array, index) ((unsigned char *)((PyByteArrayObject *)(array))->ob_start)[index]
+#define oph_dict_length(dict) (((PyDictObject *)(dict))->ma_used)
+#define oph_set_length(set) (((PySetObject *)(set))->used)
+#define oph_is_within(index, length) ((uint64_t)(index) < (uint64_t)(length))
+#define oph_blank_tuple(size) PyTuple_New(size)
+#define oph_init_item(tuple, index, item) (oph_tuple_items(tuple)[index] = (item))
+#define oph_method_of(class, name) PyObject_GetAttr((PyObject *)(class), name)
+#define oph_set_insert(set, item) PySet_Add(set, item)
+
+OPH_INLINE int oph_index(int64_t index, int64_t length, int64_t *position)
+{
+    *position = index;
+    if (oph_likely(oph_is_within(index, length))) return 1;
+    return index < 0 && (*position = index + length) >= 0;
+}
+
+/* Whether stepping through a range can neither overflow nor fail. */
+OPH_INLINE int oph_is_modest_range(int64_t start, int64_t stop, int64_t step)
+{
+    const uint64_t limit = (uint64_t)1 << 61;
+    if (step == 1 || step == -1) return start != INT64_MIN && stop != INT64_MIN;
+    return step != 0 && (((uint64_t)start + limit) | ((uint64_t)stop + limit) | ((uint64_t)step + limit)) < 2 * limit;
+}
+
+OPH_INLINE int oph_range_has_next(int64_t next, int64_t stop, int64_t step) { return step > 0 ? next < stop : next > stop; }
+
+/* The truth of an object that needs no foreign code to tell it, else -1. */
+OPH_API OPH_PURE int oph_plain_truth(PyObject *object);
+
+OPH_INLINE int oph_known_truth(PyObject *object, int *truth)
+{
+    if (object == Py_None) return *truth = 0, 1;
+    if (oph_has_class(object, &PyList_Type)) return *truth = oph_size(object) != 0, 1;
+    return (*truth = oph_plain_truth(object)) >= 0;
+}
+
+/* ---- Stores ---- */
+
+OPH_INLINE PyObject *oph_exchange(void *place, PyObject *value)
+{
+    PyObject *old = oph_object_at(place);
+    oph_object_at(place) = value;
+    return old;
+}
+
+/* These fail if releasing what the place holds could run foreign code. */
+OPH_API int oph_replace_with_int(void *place, int64_t value);
+OPH_API int oph_replace_with_float(void *place, double value);
+
+OPH_INLINE int oph_store_int(void *place, int64_t value)
+{
+    PyObject *old = oph_object_at(place);
+    if (oph_likely(old && oph_is_int(old))) {
+        if (oph_is_small_int(value) && oph_is_immortal(old)) return oph_object_at(place) = oph_small_int(value), 1;
+        if (oph_is_unshared(old) && oph_is_one_large_digit(value)) {
+            oph_set_digit_count(old, 1, 0);
+            oph_digits(old)[0] = (digit)value;
+            return 1;
+        }
+    }
+    return oph_replace_with_int(place, value);
+}
+
+OPH_INLINE int oph_store_float(void *place, double value)
+{
+    PyObject *old = oph_object_at(place);
+    if (oph_unlikely(!old || !oph_is_float(old) || !oph_is_unshared(old))) return oph_replace_with_float(place, value);
+    oph_float_value(old) = value;
+    return 1;
+}
+
+/* ---- Lists and bytearrays ---- */
+
+OPH_API int oph_grow_list(PyObject *list);
+OPH_API int oph_grow_bytearray(PyObject *array, int byte);
+
+OPH_INLINE int oph_list_reserve(PyObject *list)
+{
+    return oph_likely(oph_size(list) < ((PyListObject *)list)->allocated) || oph_grow_list(list);
+}
+
+OPH_INLINE void oph_list_push(PyObject *list, PyObject *item) { oph_list_items(list)[oph_size(list)++] = item; }
+
+/* The last item, owned; null if there is none. */
+OPH_API PyObject *oph_list_pop(PyObject *list);
+
+OPH_INLINE int oph_bytearray_set(PyObject *array, int64_t index, int64_t byte)
+{
+    return oph_is_within(byte, 256) && (oph_bytearray_item(array, index) = (unsigned char)byte, 1);
+}
+
+OPH_INLINE int oph_bytearray_append(PyObject *array, int64_t byte)
+{
+    PyByteArrayObject *bytes = (PyByteArrayObject *)array;
+    Py_ssize_t size = oph_size(array);
+    if (!oph_is_within(byte, 256) || bytes->ob_exports) return 0;
+    if (oph_unlikely(bytes->ob_start - bytes->ob_bytes + size + 2 > bytes->ob_alloc)) return oph_grow_bytearray(array, (int)byte);
+    char *end = bytes->ob_start + size;
+    oph_size(array) = size + 1;
+    end[0] = (char)byte, end[1] = 0;
+    return 1;
+}
+
+/* ---- Dicts and sets. A key is a borrowed word, and may be a spread tuple. ---- */
+
+/* The place of the key's value, or one that holds null; null if only foreign code could tell. */
+OPH_API PyObject **oph_dict_find(PyObject *dict, oph_word key);
+/* `mapping[key] = value`, for any object. */
+OPH_API int oph_dict_store(PyObject *mapping, oph_word key, oph_word value);
+/* 1 or 0; -1 if only foreign code could tell. */
+OPH_API int oph_set_find(PyObject *set, oph_word key);
+
+OPH_INLINE int oph_set_has(PyObject *set, oph_word key, int *found) { return (*found = oph_set_find(set, key)) >= 0; }
+
+/* Side 0 is the key and side 1 the value, which is null in a deleted entry. */
+OPH_INLINE PyObject *oph_dict_entry(PyObject *dict, int64_t position, int side)
+{
+    oph_keys *keys = oph_keys_of(dict);
+    PyObject **entries = oph_entries_of(keys);
+    return keys->kind == OPH_GENERAL_KEYS ? entries[3 * position + 1 + side] : entries[2 * position + side];
+}
+
+/* The first entry from `position` on, or -1. Fails where the interpreter's iterator would raise. */
+OPH_INLINE int oph_dict_seek(PyObject *dict, int64_t position, int64_t size, int64_t left, int64_t *found)
+{
+    *found = -1;
+    if (oph_dict_length(dict) != size || ((PyDictObject *)dict)->ma_values) return 0;
+    for (; position < oph_keys_of(dict)->entry_count; position++)
+        if (oph_dict_entry(dict, position, 1)) return *found = position, left > 0;
+    return 1;
+}
+
+/* ---- Builtins on any object ---- */
+
+#define oph_length(object) PyObject_Size(object)
+OPH_API int oph_is_instance(PyObject *object, PyObject *class);
+OPH_API int oph_any_is(oph_frame *f, PyObject *iterable, int truth);
+#define oph_any(iterable) oph_any_is(f, iterable, 1)
+#define oph_all(iterable) oph_flip(oph_any_is(f, iterable, 0))
+OPH_INLINE int oph_flip(int flag) { return flag < 0 ? flag : !flag; }
+OPH_API oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable);
+
+#endif

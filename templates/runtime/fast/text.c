@@ -1,0 +1,41 @@
+/* The out-of-line parts of text. */
+
+#if OPH_FAST
+
+PyObject *oph_latin_1[256];
+
+PyObject *oph_make_char(int64_t code)
+{
+    PyObject *text = PyUnicode_FromOrdinal((int)code);
+    if (code < 256) oph_latin_1[code] = Py_XNewRef(text);
+    return text;
+}
+
+int oph_same_characters(PyObject *left, PyObject *right)
+{
+    return oph_text_length(left) == 0 || (oph_text_item(left, 0) == oph_text_item(right, 0) && oph_same_text(left, right));
+}
+
+int oph_text_has_char(PyObject *text, int64_t code)
+{
+    Py_ssize_t length = oph_text_length(text);
+    if (length > 16) return PyUnicode_FindChar(text, (Py_UCS4)code, 0, length, 1) >= 0;
+    while (length > 0 && oph_text_item(text, length - 1) != code) length--;
+    return length > 0;
+}
+
+PyObject *oph_int_text(int64_t value)
+{
+    char digits[24], *first = digits + sizeof digits;
+    uint64_t magnitude = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    do *--first = (char)('0' + magnitude % 10);
+    while (magnitude /= 10);
+    if (value < 0) *--first = '-';
+    Py_ssize_t length = digits + sizeof digits - first;
+    if (length == 1) return oph_char_object(0, *first);
+    PyObject *text = PyUnicode_New(length, 127);
+    if (text) memcpy(PyUnicode_1BYTE_DATA(text), first, (size_t)length);
+    return text;
+}
+
+#endif

@@ -1,0 +1,72 @@
+/* Exact str objects, and their characters as codes. */
+
+#if OPH_FAST
+
+#define oph_text_length(text) (((PyASCIIObject *)(text))->length)
+#define oph_join_texts(left, right) PyUnicode_Concat(left, right)
+
+/* The interpreter's own objects for the first 256 characters. */
+OPH_API PyObject *oph_latin_1[256];
+OPH_API PyObject *oph_make_char(int64_t code);
+
+OPH_INLINE PyObject *oph_char_object(oph_word box, int64_t code)
+{
+    if (oph_has_box(box)) return (PyObject *)box;
+    return oph_likely(code < 256 && oph_latin_1[code]) ? Py_NewRef(oph_latin_1[code]) : oph_make_char(code);
+}
+
+OPH_INLINE int64_t oph_text_item(PyObject *text, int64_t index)
+{
+    if (oph_likely(PyUnicode_IS_COMPACT_ASCII(text))) return ((const unsigned char *)((PyASCIIObject *)text + 1))[index];
+    return PyUnicode_READ(PyUnicode_KIND(text), PyUnicode_DATA(text), index);
+}
+
+OPH_INLINE int oph_only_char(PyObject *text, int64_t *code)
+{
+    *code = 0;
+    return oph_text_length(text) == 1 && (*code = oph_text_item(text, 0), 1);
+}
+
+OPH_INLINE int oph_code_point(int64_t value, int64_t *code) { return *code = value, (uint64_t)value <= 0x10FFFF; }
+
+/* The next three are negative, zero or positive as the first operand is less, equal or greater. */
+OPH_INLINE int64_t oph_text_to_char(PyObject *text, int64_t code)
+{
+    if (oph_text_length(text) == 0) return -1;
+    return 2 * (oph_text_item(text, 0) - code) + (oph_text_length(text) > 1);
+}
+
+#define oph_text_order(left, right) PyUnicode_Compare(left, right)
+/* This one tells only whether they are equal. */
+#define oph_texts_differ(left, right) (!oph_equal_texts(left, right))
+
+OPH_API OPH_PURE int oph_same_characters(PyObject *left, PyObject *right);
+
+OPH_INLINE int oph_equal_texts(PyObject *left, PyObject *right)
+{
+    return left == right || (oph_text_length(left) == oph_text_length(right) && oph_same_characters(left, right));
+}
+
+OPH_API OPH_PURE int oph_text_has_char(PyObject *text, int64_t code);
+
+OPH_INLINE int oph_text_has(PyObject *text, PyObject *part, int *found)
+{
+    *found = oph_text_length(part) == 1 ? oph_text_has_char(text, oph_text_item(part, 0)) : PyUnicode_Contains(text, part);
+    return *found >= 0;
+}
+
+/* Steals `left`. */
+OPH_INLINE PyObject *oph_extend_text(PyObject *left, PyObject *right) { return PyUnicode_Append(&left, right), left; }
+
+OPH_API PyObject *oph_int_text(int64_t value);
+
+#define OPH_CHARACTER_TEST(name, ascii, any) \
+    OPH_INLINE int oph_char_##name(int64_t code) { return (code < 128 ? (ascii) : any((Py_UCS4)code)) != 0; }
+OPH_CHARACTER_TEST(isdigit, code >= '0' && code <= '9', Py_UNICODE_ISDIGIT)
+OPH_CHARACTER_TEST(isupper, code >= 'A' && code <= 'Z', Py_UNICODE_ISUPPER)
+OPH_CHARACTER_TEST(islower, code >= 'a' && code <= 'z', Py_UNICODE_ISLOWER)
+OPH_CHARACTER_TEST(isalpha, oph_char_islower(code | 32), Py_UNICODE_ISALPHA)
+OPH_CHARACTER_TEST(isalnum, oph_char_isalpha(code) || oph_char_isdigit(code), Py_UNICODE_ISALNUM)
+OPH_CHARACTER_TEST(isspace, (code >= '\t' && code <= '\r') || (code >= 0x1C && code <= ' '), Py_UNICODE_ISSPACE)
+
+#endif

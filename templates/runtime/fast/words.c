@@ -1,0 +1,100 @@
+/* Boxing words, and calls between code that uses them and code that does not. */
+
+#if OPH_FAST
+
+oph_spread oph_spread_items;
+
+uint64_t oph_wide_magnitude(PyObject *number)
+{
+    const digit *digits = oph_digits(number);
+    Py_ssize_t count = oph_digit_count(number);
+    if (count > 3 || (count == 3 && digits[2] >> (64 - 2 * PyLong_SHIFT))) return 0;
+    return digits[0] | (uint64_t)digits[1] << PyLong_SHIFT | (count == 3 ? (uint64_t)digits[2] << 2 * PyLong_SHIFT : 0);
+}
+
+static OPH_NOINLINE PyObject *oph_box_spread(const oph_spread *shared)
+{
+    /* Allocating may collect, and a finalizer may return a tuple of its own. */
+    oph_spread spread = *shared;
+    PyObject *tuple = PyTuple_New((Py_ssize_t)spread.count);
+    for (int i = 0; i < spread.count; i++) {
+        PyObject *item = oph_take_word(spread.items[i]);
+        if (!item) Py_CLEAR(tuple);
+        if (tuple) PyTuple_SET_ITEM(tuple, i, item);
+        else Py_XDECREF(item);
+    }
+    return tuple;
+}
+
+PyObject *oph_box_tagged(oph_word word)
+{
+    if (word & 1) return oph_int_object(0, oph_untag_int(word));
+    return word & 2 ? oph_box_float(oph_untag_float(word)) : oph_box_spread(oph_spread_of(word));
+}
+
+oph_word *oph_spread_object(oph_word word, int count)
+{
+    PyObject *tuple = (PyObject *)word;
+    if (!oph_is_object_word(word) || !PyTuple_CheckExact(tuple) || PyTuple_GET_SIZE(tuple) != count) return NULL;
+    for (int i = 0; i < count; i++) oph_spread_item(i, oph_object_word(Py_NewRef(PyTuple_GET_ITEM(tuple, i))));
+    Py_DECREF(tuple);
+    return oph_spread_items.items;
+}
+
+oph_word oph_call_native(PyThreadState *ts, oph_function *function, const oph_word *w)
+{
+    oph_native entry = function->spec->native;
+    switch (function->spec->native_arity - 1) {
+    case 0: return oph_native_0(entry, function);
+    case 1: return oph_native_1(entry, function, w[0]);
+    case 2: return oph_native_2(entry, function, w[0], w[1]);
+    case 3: return oph_native_3(entry, function, w[0], w[1], w[2]);
+    case 4: return oph_native_4(entry, function, w[0], w[1], w[2], w[3]);
+    case 5: return oph_native_5(entry, function, w[0], w[1], w[2], w[3], w[4]);
+    case 6: return oph_native_6(entry, function, w[0], w[1], w[2], w[3], w[4], w[5]);
+    case 7: return oph_native_7(entry, function, w[0], w[1], w[2], w[3], w[4], w[5], w[6]);
+    default: return oph_native_8(entry, function, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]);
+    }
+}
+
+/* Turns borrowed words into new references. Returns -1, with none left, if memory runs out. */
+static int oph_box_words(const oph_word *words, int count, PyObject **objects)
+{
+    for (int i = 0; i < count; i++)
+        if (!(objects[i] = oph_box_word(words[i]))) return oph_release_items(objects, i), -1;
+    return 0;
+}
+
+/* `words[0]` is not one of them. */
+static OPH_NOINLINE oph_word oph_call_boxed(PyThreadState *ts, oph_function *callable, const oph_word *words, int count)
+{
+    PyObject *args[1 + OPH_MOST_WORDS];
+    if (oph_box_words(words + 1, count, args + 1) < 0) return 0;
+    return oph_object_word(oph_dispatch(ts, (PyObject *)callable, NULL, args + 1, count, (1u << count) - 1));
+}
+
+#define OPH_BOXING_ENTRY(count, parameters, ...) \
+    static oph_word oph_boxing_entry_##count parameters \
+    { \
+        const oph_word words[] = {__VA_ARGS__}; \
+        return oph_call_boxed(ts, callable, words, count); \
+    }
+#define OPH_HEAD PyThreadState *ts, oph_function *callable
+
+OPH_BOXING_ENTRY(0, (OPH_HEAD), 0)
+OPH_BOXING_ENTRY(1, (OPH_HEAD, OPH_W a), 0, a)
+OPH_BOXING_ENTRY(2, (OPH_HEAD, OPH_W a, OPH_W b), 0, a, b)
+OPH_BOXING_ENTRY(3, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c), 0, a, b, c)
+OPH_BOXING_ENTRY(4, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d), 0, a, b, c, d)
+OPH_BOXING_ENTRY(5, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e), 0, a, b, c, d, e)
+OPH_BOXING_ENTRY(6, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f), 0, a, b, c, d, e, f)
+OPH_BOXING_ENTRY(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g), 0, a, b, c, d, e, f, g)
+OPH_BOXING_ENTRY(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), 0, a, b, c, d, e, f, g, h)
+
+const oph_native oph_boxing_entries[OPH_MOST_WORDS + 1] = {
+    (oph_native)oph_boxing_entry_0, (oph_native)oph_boxing_entry_1, (oph_native)oph_boxing_entry_2,
+    (oph_native)oph_boxing_entry_3, (oph_native)oph_boxing_entry_4, (oph_native)oph_boxing_entry_5,
+    (oph_native)oph_boxing_entry_6, (oph_native)oph_boxing_entry_7, (oph_native)oph_boxing_entry_8,
+};
+
+#endif
