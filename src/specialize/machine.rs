@@ -63,7 +63,6 @@ pub struct Specializer<'a> {
     pub sites: cranelift_entity::PrimaryMap<SiteId, Site>,
 }
 
-pub const THREAD: Operand = Operand::Symbol("ts");
 pub const FUNCTION: Operand = Operand::Symbol("function");
 
 impl<'a> Specializer<'a> {
