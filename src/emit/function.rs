@@ -169,7 +169,7 @@ fn counts(function: &Function, entry_count: usize) -> Vec<(&'static str, u32)> {
         ("free_count", of_kind(LocalKind::Free)),
         ("slot_count", local_count + function.spills.objects),
         ("word_count", function.spills.words),
-        ("unguarded", function.spills.unguarded),
+        ("guards_a_yield", function.spills.guards_a_yield.into()),
         ("code_flags", function.code_flags),
     ];
     all.into_iter().filter(|&(_, count)| count != 0).collect()

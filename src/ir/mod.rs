@@ -168,8 +168,8 @@ pub enum SiteKind {
 pub struct Spills {
     pub objects: u32,
     pub words: u32,
-    /// A bit for each resume point below 31 at which an exception would meet no handler.
-    pub unguarded: u32,
+    /// Whether an exception that is thrown in may meet a handler.
+    pub guards_a_yield: bool,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -21,9 +21,7 @@ pub fn spill_across_yields(body: &mut Body, spills: &mut Spills) {
         let restores = places.iter().map(|&(dest, index)| Op::Restore { dest, index });
         let resume = body.append(restores.chain([Op::Call(receive)]).collect(), Control::Goto(op.resume));
         body.resumes.push(resume);
-        if body.resumes.len() < 31 && op.on_error.is_some_and(|handler| only_unwinds(body, handler)) {
-            spills.unguarded |= 1 << body.resumes.len();
-        }
+        spills.guards_a_yield |= !op.on_error.is_some_and(|handler| only_unwinds(body, handler));
         let block = &mut body.blocks[id];
         block.ops.extend(places.iter().map(|&(value, index)| Op::Spill { index, value }));
         block.control = Control::Suspend { kind: op.kind, value: op.value, point: body.resumes.len() as u32 };

@@ -6,7 +6,7 @@ use super::hints::Hint;
 use super::machine::{Arm, Specializer};
 use super::state::*;
 use crate::ir::*;
-use crate::primitives::fast as p;
+use crate::primitives::{Level, fast as p};
 
 /// Stands in a joined state for an operand that differs between the paths.
 const VARIES: Operand = Operand::Symbol("varies");
@@ -287,6 +287,8 @@ impl Specializer<'_> {
 
     /// Starts a loop from the current point, and returns its header for [`Self::close_loop`].
     pub fn open_loop(&mut self, header: BlockId) -> Arm {
+        // The generic body comes back here under a profiler, though not under a tool that wants lines.
+        self.here.state.is_unwatched[Level::Calls as usize - 1] = false;
         self.link_frame();
         if self.lessons.assumes {
             self.trust();

@@ -8,7 +8,7 @@ use super::resumes::Specialized;
 use super::state::*;
 use crate::ir::*;
 use crate::passes::simplify::simplify;
-use crate::primitives::{Meaning, fast as p};
+use crate::primitives::{Level, Meaning, events, fast as p};
 
 /// How much more often than its function a loop is taken to run.
 const LOOP_WEIGHT: u32 = 8;
@@ -271,6 +271,22 @@ impl Specializer<'_> {
         }
     }
 
+    /// Only the generic body reports events. An inlined call asks once, at its start, whether any is wanted.
+    fn event(&mut self, call: &Call, level: Level) {
+        let ask = |this: &mut Self, level: Level| {
+            this.guard(&p::IS_UNWATCHED, &[Operand::Function(this.id()), Operand::Int(level as i64)]);
+        };
+        if self.depth() == 0 && !self.here.state.is_unwatched[level as usize - 1] {
+            ask(self, level);
+            self.here.state.is_unwatched[level as usize - 1] = true;
+        } else if self.depth() > 0 && call.primitive.name == events::START.primitive.name {
+            ask(self, Level::Calls);
+            if self.function().tracing.is_some_and(|tracing| tracing.level == Level::Lines) {
+                ask(self, Level::Lines);
+            }
+        }
+    }
+
     /// The result of a cheaper form of the call, or `None` if there is none. That form binds its own
     /// outputs, and a call that has no result gives any value.
     fn specialized(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
@@ -280,10 +296,7 @@ impl Specializer<'_> {
                 Some(self.nothing())
             }
             Meaning::Event(level) => {
-                if self.depth() > 0 || !self.here.state.is_unwatched[level as usize - 1] {
-                    self.guard(&p::IS_UNWATCHED, &[Operand::Function(self.id()), Operand::Int(level as i64)]);
-                    self.here.state.is_unwatched[level as usize - 1] |= self.depth() == 0;
-                }
+                self.event(call, level);
                 Some(self.nothing())
             }
             Meaning::Unary(op) => self.unary(call, op, args[0]),

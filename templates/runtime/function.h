@@ -51,8 +51,8 @@ struct oph_spec {
        Raw words follow the slots. */
     int named_count, free_count, slot_count, word_count;
     int code_flags;
-    /* A bit for each resume point below 31 at which an exception would meet no handler. */
-    int unguarded;
+    /* Whether an exception that is thrown in may meet a handler. */
+    int guards_a_yield;
     /* The level of tracing that it was compiled with, and how many sites its events have.
        Before 3.14 the interpreter has no `__annotate__` functions, so ours have level 0 there. */
     int trace, site_count;

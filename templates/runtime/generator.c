@@ -338,7 +338,7 @@ static int closes_quietly(oph_generator *generator)
     int point = generator->frame.resume;
     if (generator->status >= OPH_RUNNING || generator->delegate) return 0;
     if (is_traced(generator, OPH_CALLS)) return point == 0 && OPH_PYTHON(12);
-    return point == 0 || (point < 31 && generator->spec->unguarded >> point & 1);
+    return point == 0 || !generator->spec->guards_a_yield;
 }
 
 static PyObject *close_generator(PyObject *self, PyObject *unused)
