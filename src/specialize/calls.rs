@@ -34,6 +34,11 @@ pub fn match_arguments(
     (unnamed.len() <= positional).then_some(given)
 }
 
+/// Whether the function's fast body may return a tuple as its items, which its callers must then expect.
+pub fn may_spread(function: &Function) -> bool {
+    !function.kind.can_suspend() && function.calls().any(|call| call.primitive.meaning == Meaning::NewTuple)
+}
+
 impl Specializer<'_> {
     pub fn call_object(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
         let (callee, keywords) = (args[0], self.function().keyword_names(call.args[1]));
@@ -111,8 +116,7 @@ impl Specializer<'_> {
             return None;
         }
         let words = self.lend_all(call, &args, Some(id));
-        let may_spread = callee.calls().any(|call| call.primitive.meaning == Meaning::NewTuple);
-        Some(self.call_native(call, Operand::Native(id), function, words, may_spread))
+        Some(self.call_native(call, Operand::Native(id), function, words, may_spread(callee)))
     }
 
     /// One value for each parameter, with the defaults that the function object has now.

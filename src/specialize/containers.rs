@@ -363,6 +363,7 @@ impl Specializer<'_> {
                 let list = self.object(args[0]);
                 let item = self.guard(&p::LIST_POP, &[list]);
                 self.commit();
+                self.end_borrows();
                 Some(self.add(Value::object(Holder::Owned(item), None, self.result_hint(call))))
             }
             (Exact::ByteArray, _) if self.is_index(args[1]) => {

@@ -331,6 +331,13 @@ impl Specializer<'_> {
             }
             expect(id, state, &mut program);
         }
+        // A local that only handlers bind is unbound in the fast body, which has no room for it.
+        for (local, _) in self.host().locals.iter().filter(|(_, local)| local.kind != LocalKind::Free) {
+            let slot = Slot::Local(local);
+            if self.usage().is_live(position, slot) && !state.vars.contains_key(&self.var(slot)) {
+                _ = write!(program.text, " ={}z", local.as_u32());
+            }
+        }
         self.fast.saved_words = self.fast.saved_words.max(program.words.len());
         let mut ops = Vec::new();
         for (index, (word, kind)) in program.words.into_iter().enumerate() {

@@ -285,6 +285,24 @@ impl State {
         found
     }
 
+    /// The values in the order in which they would die if the variables were cleared one by one.
+    pub fn in_order_of_death(&self) -> Vec<ValueId> {
+        let (mut references, mut dead) = (self.references(), Vec::new());
+        let mut pending: Vec<ValueId> = self.vars.values().rev().copied().collect();
+        while let Some(id) = pending.pop() {
+            references.swap_remove(references.iter().position(|&other| other == id).expect("it was counted"));
+            if !references.contains(&id) {
+                dead.push(id);
+                // A tuple lets go of its last item first, and an instance of its first field.
+                match self[id].kind {
+                    Kind::Tuple => pending.extend(&self[id].parts),
+                    _ => pending.extend(self[id].parts.iter().rev()),
+                }
+            }
+        }
+        dead
+    }
+
     /// The values that nothing leads to any more, newest first.
     pub fn garbage(&self) -> Vec<ValueId> {
         let mut reached = self.references();

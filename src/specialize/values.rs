@@ -311,21 +311,26 @@ impl Specializer<'_> {
         }
     }
 
-    /// Prepares for code that could free any object or rebind any global.
-    pub fn may_collect(&mut self) {
+    /// Prepares for a container to let go of an item, which may then die quietly.
+    pub fn end_borrows(&mut self) {
         let borrowed =
             self.here.state.values.iter().filter(|(_, value)| matches!(value.holder, Holder::Borrowed(_)));
         for id in borrowed.map(|(&id, _)| id).collect::<Vec<_>>() {
             self.own(id);
         }
+    }
+
+    /// Prepares for code that could free any object or rebind any global.
+    pub fn may_collect(&mut self) {
+        self.end_borrows();
         self.here.state.is_trusted = false;
         self.here.state.is_unwatched = [false; 2];
     }
 
-    /// Prepares for a store that may overwrite or free a number, but nothing else.
+    /// Prepares for a store that may overwrite or free a number or a str, but nothing else.
     pub fn may_overwrite(&mut self) {
         for id in self.here.state.values.keys().copied().collect::<Vec<_>>() {
-            if self[id].kind.is_unboxed() || matches!(self[id].kind, Kind::Object(None)) {
+            if self[id].kind.is_unboxed() || matches!(self[id].kind, Kind::Object(None | Some(Exact::Str))) {
                 self.own(id);
             }
         }

@@ -403,8 +403,9 @@ impl Specializer<'_> {
 
     fn return_value(&mut self, id: ValueId) {
         let is_generator = self.host().kind.can_suspend();
-        let is_spread =
-            !is_generator && self[id].kind == Kind::Tuple && self[id].parts.len() <= super::MOST_PARAMETERS;
+        let is_spread = super::calls::may_spread(self.host())
+            && self[id].kind == Kind::Tuple
+            && self[id].parts.len() <= super::MOST_PARAMETERS;
         let results = if is_spread { self[id].parts.clone() } else { vec![id] };
         // Whatever can fail comes first, while the generic body can still take over.
         for &result in &results {
@@ -426,9 +427,7 @@ impl Specializer<'_> {
         if self.here.state.is_linked && !is_generator {
             self.compute(&p::UNLINK, &[]);
         }
-        let in_order: Vec<ValueId> =
-            self.here.state.references().into_iter().chain(self.here.state.garbage()).collect();
-        for id in in_order {
+        for id in self.here.state.garbage().into_iter().chain(self.here.state.in_order_of_death()) {
             let holder = std::mem::replace(&mut self[id].holder, Holder::Nothing);
             self.release(holder);
         }

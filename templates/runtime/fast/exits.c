@@ -22,12 +22,14 @@ typedef struct {
     oph_saved *word;
 } oph_program;
 
-static int oph_read_number(oph_program *program)
+static int64_t oph_read_wide_number(oph_program *program)
 {
-    int number = 0;
+    int64_t number = 0;
     while (*program->next >= '0' && *program->next <= '9') number = number * 10 + (*program->next++ - '0');
     return number;
 }
+
+#define oph_read_number(program) ((int)oph_read_wide_number(program))
 
 static int oph_accept(oph_program *program, char letter) { return *program->next == letter && program->next++; }
 
@@ -168,7 +170,7 @@ static int oph_expect_range(oph_way_back *way, const oph_range_iterator *range)
 {
     int sign = oph_accept(&way->program, '+') ? 1 : oph_accept(&way->program, '-') ? -1 : 0;
     int64_t next = oph_range_next(range), span, stop;
-    if (sign && range->step != sign * (long)oph_read_number(&way->program)) return 0;
+    if (sign && range->step != sign * oph_read_wide_number(&way->program)) return 0;
     if (!oph_multiply_int(oph_range_left(range), range->step, &span) || !oph_add_int(next, span, &stop)) return 0;
     oph_hand_back(way, next);
     oph_hand_back(way, stop);
