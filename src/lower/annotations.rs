@@ -1,7 +1,8 @@
 //! Annotations, which are evaluated at once up to 3.13 and on demand from 3.14.
 //!
 //! Those of a function are lowered once, as an `__annotate__` function that the older versions call
-//! straight away. Those of a class or module are interleaved with its statements, so both forms exist.
+//! straight away; only a `def` that may run often is worth a second, inline form for them.
+//! Those of a class or module are interleaved with its statements, so both forms exist.
 
 use super::functions::Heading;
 use super::*;
@@ -20,33 +21,47 @@ impl Lowerer<'_> {
             let mangle = |(name, value): (&str, ExprId)| (self.scope().mangle(name).into_owned(), value);
             annotations_of(function, in_source_order).into_iter().map(mangle).collect::<Vec<_>>()
         });
-        let first = self.tree[older.first()?.1].span;
+        if older.is_empty() {
+            return None;
+        }
         let is_text = self.scopes.annotations_are_text;
         if !is_text && !older.iter().all(|&(_, value)| can_be_deferred(self.tree, value)) {
             return Some(("OPH_ANNOTATIONS", self.annotations_dict(&older)));
         }
-        let source = self.code.reg(Type::Object);
-        let make_source = |this: &mut Self, entries: &[(String, ExprId)]| {
-            let value = if is_text {
-                this.annotation_texts(entries)
-            } else {
-                let heading =
-                    Heading { span: first, ..this.heading(ScopeKind::Annotations, "__annotate__", 1, span) };
-                this.annotate_function(
-                    heading,
-                    Some(this.qualified_name(&function.name.text)),
-                    entries,
-                    false,
-                )
-            };
-            this.assign(source, value);
+        let part = self.code.reg(Type::Object);
+        let defer = |this: &mut Self, entries: &[(String, ExprId)]| {
+            let value = this.deferred_annotations(function, span, entries);
+            this.assign(part, value);
         };
-        if newer == older {
-            make_source(self, &older);
+        let defer_in_order = |this: &mut Self| match newer == older {
+            true => defer(this, &older),
+            false => this.by_version(15, |this| defer(this, &newer), |this| defer(this, &older)),
+        };
+        if is_text || !self.scopes.may_repeat(self.scope) {
+            defer_in_order(self);
         } else {
-            self.by_version(15, |this| make_source(this, &newer), |this| make_source(this, &older));
+            self.by_version(14, defer_in_order, |this| {
+                let dict = this.annotations_dict(&older);
+                this.assign(part, dict);
+            });
         }
-        Some(("OPH_ANNOTATION_PART", self.code.call(&language::PREPARE_ANNOTATIONS, &[source.into()])))
+        Some(("OPH_ANNOTATION_PART", part.into()))
+    }
+
+    fn deferred_annotations(
+        &mut self,
+        function: &FunctionDef,
+        span: Span,
+        entries: &[(String, ExprId)],
+    ) -> Operand {
+        let source = if self.scopes.annotations_are_text {
+            self.annotation_texts(entries)
+        } else {
+            let heading = self.heading(ScopeKind::Annotations, "__annotate__", 1, span);
+            let heading = Heading { span: self.tree[entries[0].1].span, ..heading };
+            self.annotate_function(heading, Some(self.qualified_name(&function.name.text)), entries, false)
+        };
+        self.code.call(&language::PREPARE_ANNOTATIONS, &[source])
     }
 
     /// A symbol that says whether the body of this class or module starts with an `__annotations__` dict.
@@ -171,10 +186,10 @@ impl Lowerer<'_> {
     }
 
     fn annotations_dict(&mut self, entries: &[(String, ExprId)]) -> Operand {
-        let (leading, rest) = entries.split_at(entries.len().min(MAX_OPERANDS / 2));
-        let items: Vec<Operand> =
-            leading.iter().flat_map(|(name, value)| [self.text(name), self.expression(*value)]).collect();
-        let dict = self.code.call(&core::NEW_DICT, &items);
+        let (leading, rest) = entries.split_at(entries.len().min(MAX_OPERANDS));
+        let mut args = vec![self.annotation_texts(entries)];
+        args.extend(leading.iter().map(|&(_, value)| self.expression(value)));
+        let dict = self.code.call(&language::NEW_ANNOTATIONS, &args);
         rest.iter().for_each(|entry| self.insert_annotation(dict, entry));
         dict
     }

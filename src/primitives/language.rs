@@ -65,6 +65,7 @@ pub static MATCH_CLASS: P = P::object("match_class", 4).outputs().may_take();
 
 // annotations.h
 pub static PREPARE_ANNOTATIONS: P = P::object("prepare_annotations", 1).stealing(0);
+pub static NEW_ANNOTATIONS: P = P::object("new_annotations", 1).variadic().stealing_rest();
 pub static STORE_ANNOTATION: P = P::action("store_annotation", 2).with_frame().stealing(1);
 pub static NOTE_ANNOTATION: P = P::action("note_annotation", 2).stealing(0);
 pub static DESCRIBE_ANNOTATIONS: P = P::object("describe_annotations", 3).with_frame();

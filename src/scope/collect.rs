@@ -279,13 +279,15 @@ impl<'a> Collector<'a> {
         if annotations.is_empty() || self.scopes.annotations_are_text {
             return;
         }
-        if annotations.iter().all(|&annotation| can_be_deferred(self.tree, annotation)) {
+        let is_deferred = annotations.iter().all(|&annotation| can_be_deferred(self.tree, annotation));
+        if !is_deferred || self.scopes.may_repeat(self.current) {
+            self.expressions(annotations.iter().copied());
+        }
+        if is_deferred {
             self.within(ScopeKind::Annotations, span, |this| {
                 this.bind_parameter(FORMAT);
                 this.expressions(annotations);
             });
-        } else {
-            self.expressions(annotations);
         }
     }
 

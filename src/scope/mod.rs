@@ -178,6 +178,11 @@ impl Scopes {
         self.outward(scope).find(|&outer| !self[outer].is_inlined).expect("the module has a frame")
     }
 
+    /// Whether `scope` is in a function, and so may run any number of times.
+    pub fn may_repeat(&self, scope: ScopeId) -> bool {
+        self.outward(scope).any(|outer| self[outer].kind == ScopeKind::Function)
+    }
+
     pub fn class_cell(&self, class: ScopeId, name: &str) -> Option<VarId> {
         self[class].variables.iter().copied().find(|&variable| self[variable].name == name)
     }

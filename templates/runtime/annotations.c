@@ -23,7 +23,17 @@ static PyObject *describe_each(PyObject *texts, PyObject *executed, PyObject *(*
     return dict;
 }
 
-#define dict_of_texts(texts) describe_each(texts, NULL, NULL, NULL)
+PyObject *oph_dict_of_texts(PyObject *texts) { return describe_each(texts, NULL, NULL, NULL); }
+
+PyObject *oph_new_annotations(PyObject *texts, PyObject **values, Py_ssize_t count)
+{
+    PyObject *dict = PyDict_New();
+    for (Py_ssize_t i = 0; dict && i < count; i++) {
+        if (PyDict_SetItem(dict, PyTuple_GET_ITEM(texts, 2 * i), values[i]) < 0) Py_CLEAR(dict);
+    }
+    oph_release_items(values, count);
+    return dict;
+}
 
 static PyObject *call_for_values(PyObject *annotate) { return PyObject_CallFunction(annotate, "i", VALUE_FORMAT); }
 
@@ -31,7 +41,7 @@ static PyObject *call_for_values(PyObject *annotate) { return PyObject_CallFunct
 static PyObject *annotate_with_texts(PyObject *texts, PyObject *format)
 {
     (void)format;
-    return dict_of_texts(texts);
+    return oph_dict_of_texts(texts);
 }
 
 PyObject *oph_prepare_annotations(PyObject *source)
@@ -53,16 +63,16 @@ static void drop_newest_traceback_entry(void)
 
 PyObject *oph_prepare_annotations(PyObject *source)
 {
-    PyObject *dict = PyTuple_CheckExact(source) ? dict_of_texts(source) : call_for_values(source);
-    if (!dict) drop_newest_traceback_entry();
-    Py_DECREF(source);
-    return dict;
+    if (PyTuple_CheckExact(source)) return source;
+    Py_SETREF(source, call_for_values(source));
+    if (!source) drop_newest_traceback_entry();
+    return source;
 }
 #endif
 
 int oph_store_annotation(oph_frame *f, PyObject *name, PyObject *value)
 {
-    PyObject *annotations = load_special_name(f, "__annotations__");
+    PyObject *annotations = load_special_name(f, special_name(annotations));
     int status = annotations ? PyObject_SetItem(annotations, name, value) : -1;
     oph_release(annotations);
     Py_DECREF(value);
@@ -138,7 +148,7 @@ PyObject *oph_describe_annotations(oph_frame *f, PyObject *format, PyObject *tex
 {
     long code = PyLong_AsLong(format);
     if (code == FORWARDREF_FORMAT) return forward_references(f, texts, executed);
-    if (code == STRING_FORMAT) return PyUnicode_Check(texts) ? Py_NewRef(texts) : dict_of_texts(texts);
+    if (code == STRING_FORMAT) return PyUnicode_Check(texts) ? Py_NewRef(texts) : oph_dict_of_texts(texts);
     if (code > STRING_FORMAT) PyErr_SetNone(PyExc_NotImplementedError);
     return NULL;
 }

@@ -6,8 +6,12 @@
 #define OPH_ANNOTATION_PART (OPH_PYTHON(14) ? OPH_ANNOTATE : OPH_ANNOTATIONS)
 
 /* The OPH_ANNOTATION_PART of a function. Steals its `__annotate__` function, or its `texts` if
-   annotations are strings. */
+   annotations are strings. Up to 3.13 those stand for the dict until it is asked for. */
 OPH_API PyObject *oph_prepare_annotations(PyObject *source);
+/* A dict of the first `count` names in `texts`, with `values`, which are stolen. */
+OPH_API PyObject *oph_new_annotations(PyObject *texts, PyObject **values, Py_ssize_t count);
+/* A dict of the texts themselves. */
+OPH_API PyObject *oph_dict_of_texts(PyObject *texts);
 /* Steals `value`. */
 OPH_API int oph_store_annotation(oph_frame *f, PyObject *name, PyObject *value);
 /* Adds the index of an annotation to the set of those that have run, which is stolen. */

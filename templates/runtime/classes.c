@@ -1,37 +1,37 @@
 /* The `class` statement, and the bodies of classes and modules. */
 
-/* Steals `value`, which is null after an error. */
-static int store_special_name(oph_frame *f, const char *text, PyObject *value)
+/* Each name is interned once, in the member that it spells. */
+static struct {
+    PyObject *name, *module, *qualname, *firstlineno, *type_params, *annotations, *doc;
+    PyObject *static_attributes, *classdictcell, *classcell;
+} special_names;
+#define special_name(word) oph_intern(&special_names.word, "__" #word "__")
+
+/* Steals `value`. It and `name` are null after an error. */
+static int store_special_name(oph_frame *f, PyObject *name, PyObject *value)
 {
-    PyObject *name = value ? PyUnicode_InternFromString(text) : NULL;
-    int status = name ? PyObject_SetItem(f->py.f_locals, name, value) : -1;
-    oph_release(name);
+    int status = name && value ? PyObject_SetItem(f->py.f_locals, name, value) : -1;
     oph_release(value);
     return status;
 }
 
-static PyObject *load_special_name(oph_frame *f, const char *text)
+static PyObject *load_special_name(oph_frame *f, PyObject *name)
 {
-    oph_global_site site = {NULL, 0, NULL, 0};
-    PyObject *value;
-    if (!(site.name = PyUnicode_InternFromString(text))) return NULL;
-    value = look_up_in_namespace(f, NULL, site.name);
-    if (!value && !oph_failed(f)) value = oph_load_global_slowly(f, &site);
-    Py_DECREF(site.name);
-    return value;
+    oph_global_site site = {.name = name};
+    PyObject *value = name ? look_up_in_namespace(f, NULL, name) : NULL;
+    return value || oph_failed(f) ? value : oph_load_global_slowly(f, &site);
 }
 
 static int store_annotations_and_docstring(oph_frame *f, int wants_annotations)
 {
-    static PyObject *name;
-    PyObject *found;
+    PyObject *name, *found;
     if (wants_annotations) {
-        if (!oph_intern(&name, "__annotations__")) return -1;
+        if (!(name = special_name(annotations))) return -1;
         if ((found = look_up_in_namespace(f, NULL, name))) Py_DECREF(found);
-        else if (oph_failed(f) || store_special_name(f, "__annotations__", PyDict_New()) < 0) return -1;
+        else if (oph_failed(f) || store_special_name(f, name, PyDict_New()) < 0) return -1;
     }
     found = read_spec_part(f->function->spec, SPEC_DOC);
-    if (found != Py_None) return store_special_name(f, "__doc__", found);
+    if (found != Py_None) return store_special_name(f, special_name(doc), found);
     Py_DECREF(found);
     return 0;
 }
@@ -48,10 +48,10 @@ int oph_begin_class(oph_frame *f, PyObject *type_params, PyObject *namespace_cel
 {
     oph_spec *spec = f->function->spec;
     if (namespace_cell) PyCell_Set(namespace_cell, f->py.f_locals);
-    if (store_special_name(f, "__module__", load_special_name(f, "__name__")) < 0 ||
-        store_special_name(f, "__qualname__", Py_NewRef(spec->code->co_qualname)) < 0 ||
-        (OPH_PYTHON(13) && store_special_name(f, "__firstlineno__", PyLong_FromLong(spec->first_line)) < 0) ||
-        (type_params && store_special_name(f, "__type_params__", Py_NewRef(type_params)) < 0)) {
+    if (!special_name(module) || store_special_name(f, special_names.module, load_special_name(f, special_name(name))) < 0 ||
+        store_special_name(f, special_name(qualname), Py_NewRef(spec->code->co_qualname)) < 0 ||
+        (OPH_PYTHON(13) && store_special_name(f, special_name(firstlineno), PyLong_FromLong(spec->first_line)) < 0) ||
+        (type_params && store_special_name(f, special_name(type_params), Py_NewRef(type_params)) < 0)) {
         return -1;
     }
     return store_annotations_and_docstring(f, wants_annotations);
@@ -60,12 +60,12 @@ int oph_begin_class(oph_frame *f, PyObject *type_params, PyObject *namespace_cel
 PyObject *oph_end_class(oph_frame *f, PyObject *static_attributes, PyObject *class_cell, PyObject *namespace_cell,
                         int shared_since)
 {
-    if (OPH_PYTHON(13) && store_special_name(f, "__static_attributes__", Py_NewRef(static_attributes)) < 0) return NULL;
+    if (OPH_PYTHON(13) && store_special_name(f, special_name(static_attributes), Py_NewRef(static_attributes)) < 0) return NULL;
     if (shared_since && OPH_PYTHON(shared_since)) {
         PyObject *cell = namespace_cell ? Py_NewRef(namespace_cell) : PyCell_New(f->py.f_locals);
-        if (store_special_name(f, "__classdictcell__", cell) < 0) return NULL;
+        if (store_special_name(f, special_name(classdictcell), cell) < 0) return NULL;
     }
-    if (class_cell && store_special_name(f, "__classcell__", Py_NewRef(class_cell)) < 0) return NULL;
+    if (class_cell && store_special_name(f, special_name(classcell), Py_NewRef(class_cell)) < 0) return NULL;
     return Py_NewRef(class_cell ? class_cell : Py_None);
 }
 

@@ -188,6 +188,11 @@ static PyObject *get_function_annotations(PyObject *self, void *offset)
 {
     enum { VALUE_FORMAT = 1 };
     PyObject *annotations = load_member(self, offset), *annotate;
+    if (annotations && PyTuple_CheckExact(annotations)) {
+        Py_SETREF(annotations, oph_dict_of_texts(annotations));
+        if (!annotations) return NULL;
+        store_member(self, annotations, offset);
+    }
     if (annotations) return annotations;
     annotate = get_member_or_none(self, FUNCTION_MEMBER(annotate));
     annotations = annotate == Py_None ? PyDict_New() : PyObject_CallFunction(annotate, "i", VALUE_FORMAT);
