@@ -71,6 +71,7 @@ const SOURCES: &[(&str, &str)] = &parts![
     "generator_types.c",
     "async_generator.c",
     "module.c",
+    "tracing_without_gil.c",
     "fast/words.c",
     "fast/arithmetic.c",
     "fast/text.c",
