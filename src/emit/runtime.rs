@@ -64,6 +64,7 @@ const SOURCES: &[(&str, &str)] = &parts![
     "stack.c",
     "frame.c",
     "function.c",
+    "foreign_code.c",
     "arguments.c",
     "tracing.c",
     "generator.c",

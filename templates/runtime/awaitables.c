@@ -86,6 +86,7 @@ static PyObject *refuse_yield_from_coroutine(void)
 PyObject *oph_get_yield_from_iter(oph_frame *f, PyObject *object)
 {
     oph_generator *running = (oph_generator *)((char *)f - offsetof(oph_generator, frame));
+    running->delegates_to_sequence = PyList_CheckExact(object) || PyTuple_CheckExact(object);
     if (!is_compiled_coroutine(object) && !PyCoro_CheckExact(object)) return PyObject_GetIter(object);
     return acts_as_coroutine((PyObject *)running) ? Py_NewRef(object) : refuse_yield_from_coroutine();
 }

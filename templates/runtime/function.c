@@ -13,6 +13,20 @@
 /* Interned when a module is executed. */
 static PyObject *dunder_name;
 
+/* A function's `__module__`. Borrowed; null if there is none. */
+static PyObject *name_of_module(oph_module *module)
+{
+#if OPH_FAST
+    if (module->name_epoch != oph_epoch(module)) {
+        int can_remember = oph_can_cache_globals() && oph_is_namespace(module->globals);
+        module->name_place = can_remember ? oph_place_of_name(module->globals, dunder_name) : NULL;
+        module->name_epoch = oph_epoch(module);
+    }
+    if (module->name_place) return *module->name_place;
+#endif
+    return PyDict_GetItemWithError(module->globals, dunder_name);
+}
+
 static oph_function *allocate_function(oph_module *module, oph_spec *spec)
 {
     oph_function *function = PyObject_GC_New(oph_function, oph_function_type);
@@ -23,7 +37,7 @@ static oph_function *allocate_function(oph_module *module, oph_spec *spec)
     function->closure = function->defaults = function->kwdefaults = NULL;
     function->name = function->qualname = function->doc = function->dict = function->weak_references = NULL;
     function->annotations = function->annotate = function->type_params = function->code = NULL;
-    function->module_name = Py_XNewRef(PyDict_GetItemWithError(module->globals, dunder_name));
+    function->module_name = Py_XNewRef(name_of_module(module));
     PyObject_GC_Track(function);
     return function;
 }
@@ -171,15 +185,14 @@ static PyObject *get_function_code(PyObject *self, void *offset)
     return code ? code : oph_prepare(spec) < 0 ? NULL : Py_NewRef(spec->code);
 }
 
+static int adopt_code(oph_function *function, PyCodeObject *code);
+
 static int set_function_code(PyObject *self, PyObject *value, void *offset)
 {
     oph_function *function = as_function(self);
     if (!value || !PyCode_Check(value)) return refuse_value("__code__", "code object");
     if (PySys_Audit("object.__setattr__", "OsO", self, "__code__", value) < 0) return -1;
-    if (oph_prepare(function->spec) < 0) return -1;
-    if (!is_placeholder_of((PyCodeObject *)value, function->spec)) {
-        return refuse_value("__code__ of a compiled function", "copy of its own code object");
-    }
+    if (oph_prepare(function->spec) < 0 || adopt_code(function, (PyCodeObject *)value) < 0) return -1;
     oph_move_epoch(function->module);
     return store_member(self, value, offset);
 }
@@ -338,21 +351,22 @@ static PyObject *new_interpreted_function(PyTypeObject *type, PyObject *args, Py
     return PyObject_Call((PyObject *)&PyFunction_Type, args, keywords);
 }
 
-static PyTypeObject function_type = {
-    PyVarObject_HEAD_INIT(NULL, 0)
-    .tp_name = "function",
-    .tp_basicsize = sizeof(oph_function),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
-    .tp_vectorcall_offset = offsetof(oph_function, vectorcall),
-    .tp_dictoffset = offsetof(oph_function, dict),
-    .tp_weaklistoffset = offsetof(oph_function, weak_references),
-    .tp_new = new_interpreted_function,
-    .tp_dealloc = free_function,
-    .tp_traverse = traverse_function,
-    .tp_clear = clear_function,
-    .tp_call = PyVectorcall_Call,
-    .tp_descr_get = bind_function,
-    .tp_repr = repr_function,
-    .tp_getset = function_attributes,
-    .tp_methods = function_methods,
-};
+#define FUNCTION_TYPE \
+    PyVarObject_HEAD_INIT(NULL, 0) \
+    .tp_name = "function", \
+    .tp_basicsize = sizeof(oph_function), \
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR, \
+    .tp_vectorcall_offset = offsetof(oph_function, vectorcall), \
+    .tp_dictoffset = offsetof(oph_function, dict), \
+    .tp_weaklistoffset = offsetof(oph_function, weak_references), \
+    .tp_new = new_interpreted_function, \
+    .tp_dealloc = free_function, \
+    .tp_traverse = traverse_function, \
+    .tp_clear = clear_function, \
+    .tp_call = PyVectorcall_Call, \
+    .tp_descr_get = bind_function, \
+    .tp_repr = repr_function, \
+    .tp_getset = function_attributes, \
+    .tp_methods = function_methods
+
+static PyTypeObject function_type = {FUNCTION_TYPE};

@@ -49,7 +49,8 @@ PyObject *oph_new_generator(oph_function *function, PyObject **parameters)
     generator->qualname = Py_XNewRef(function->qualname);
     generator->code = Py_XNewRef(function->code);
     generator->status = OPH_CREATED;
-    generator->yields_words = generator->hooked = generator->exhausted = generator->awaited = 0;
+    generator->delegates_to_sequence = generator->yields_words = 0;
+    generator->hooked = generator->exhausted = generator->awaited = 0;
     f = &generator->frame;
     oph_open_frame(f, ts, (oph_function *)Py_NewRef(function), spec, spec->statics->lines);
     f->sent = NULL;
@@ -131,8 +132,15 @@ static PyObject *resume_body(oph_generator *generator, PyObject *sent)
 static int send_to_delegate(oph_generator *generator, PyObject *value, PyObject **result)
 {
     PyObject *delegate = generator->delegate;
-    PySendResult outcome = is_driven_directly(delegate) ? oph_send_slowly(as_generator(delegate), value, result)
-                                                        : PyIter_Send(delegate, value, result);
+    PySendResult outcome = PYGEN_ERROR;
+    if (is_driven_directly(delegate)) {
+        outcome = oph_send_slowly(as_generator(delegate), value, result);
+    } else if (OPH_PYTHON(15) && generator->delegates_to_sequence && value != Py_None) {
+        *result = PyErr_Format(PyExc_AttributeError, "'%s' object has no attribute 'send'",
+                               Py_IS_TYPE(delegate, &PyListIter_Type) ? "list" : "tuple");
+    } else {
+        outcome = PyIter_Send(delegate, value, result);
+    }
     if (outcome != PYGEN_NEXT) return 0;
     if (is_traced(generator, OPH_CALLS) && trace_delegated_yield(&generator->frame, *result) < 0) Py_CLEAR(*result);
     return *result != NULL;

@@ -23,6 +23,8 @@ typedef struct {
     unsigned char hooked, exhausted, awaited;
     /* Set while a consumer that takes words runs it. */
     unsigned char yields_words;
+    /* Whether the last `yield from` was of a list or a tuple, for which Python 3.15 makes no iterator. */
+    unsigned char delegates_to_sequence;
     /* Owns its function until it is closed. */
     oph_frame frame;
 } oph_generator;

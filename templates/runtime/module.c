@@ -47,7 +47,8 @@ static PyObject *found_shared_state(PyObject *registry, PyObject *key)
     static oph_shared_state state;
     PyObject *capsule, *winner;
     if (PyType_Ready(state.module_type = &module_type) < 0 || PyType_Ready(state.function_type = &function_type) < 0 ||
-        ready_generator_types(&state) < 0 || ready_async_generator_types(&state) < 0) {
+        PyType_Ready(&redirected_function_type) < 0 || ready_generator_types(&state) < 0 ||
+        ready_async_generator_types(&state) < 0) {
         return NULL;
     }
     if (!(capsule = PyCapsule_New(&state, SHARED_STATE_KEY, NULL))) return NULL;

@@ -16,6 +16,9 @@ struct oph_module {
     /* A list of the objects that fast bodies rely on; may be null. */
     PyObject *pinned;
     oph_module *next_watched;
+    /* Where the globals have `__name__`, and the epoch in which that was so; null if it is not known. */
+    PyObject **name_place;
+    uint64_t name_epoch;
 };
 
 /* Made by the first extension that is imported, and found by the others. */

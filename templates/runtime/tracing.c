@@ -14,7 +14,7 @@ static int announce(oph_frame *f, oph_instruction *at, tool_message message)
     if (tools <= 0) return tools;
     oph_frame_instruction(&f->py) = at;
     /* line_profiler tells functions apart by giving each a longer copy of its code. */
-    padded = padded && Py_SIZE(padded) > Py_SIZE(spec->code) ? Py_NewRef(padded) : NULL;
+    padded = padded && oph_is_function(f->function) && Py_SIZE(padded) > Py_SIZE(spec->code) ? Py_NewRef(padded) : NULL;
     if (padded) show_code(&f->py, (PyCodeObject *)padded);
     status = call_tools(f, &message, tools);
     if (padded) show_code(&f->py, spec->code);

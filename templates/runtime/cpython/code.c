@@ -151,11 +151,25 @@ static PyCodeObject *new_placeholder(const oph_spec *spec, PyObject *name, PyObj
     return code;
 }
 
+static int is_placeholder(PyCodeObject *code)
+{
+    PyObject *bytes = PyCode_GetCode(code), *constants = code->co_consts;
+    const unsigned char *after_resume;
+    int raises_at_once = 0;
+    if (!bytes) PyErr_Clear();
+    else if (PyBytes_GET_SIZE(bytes) >= 2 * (code->_co_firsttraceable + RESUME_CACHE_SIZE + 4)) {
+        after_resume = (unsigned char *)PyBytes_AS_STRING(bytes) + 2 * (code->_co_firsttraceable + RESUME_CACHE_SIZE + 1);
+        raises_at_once = after_resume[2] == RAISE_VARARGS && after_resume[4] == NOP;
+    }
+    Py_XDECREF(bytes);
+    return raises_at_once && PyTuple_GET_SIZE(constants) >= 2 && PyLong_CheckExact(PyTuple_GET_ITEM(constants, 1));
+}
+
 /* Whether `code` is the spec's code object, or was made from it by `replace`. */
 static int is_placeholder_of(PyCodeObject *code, const oph_spec *spec)
 {
     PyObject *constants = code->co_consts, *own = spec->code->co_consts;
-    if (PyTuple_GET_SIZE(constants) < 2 || !PyLong_CheckExact(PyTuple_GET_ITEM(constants, 1))) return 0;
+    if (!is_placeholder(code)) return 0;
     return code->co_nlocalsplus == spec->code->co_nlocalsplus && Py_SIZE(code) >= Py_SIZE(spec->code) &&
            PyObject_RichCompareBool(PyTuple_GET_ITEM(constants, 1), PyTuple_GET_ITEM(own, 1), Py_EQ) == 1;
 }
