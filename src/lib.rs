@@ -5,6 +5,7 @@ mod diagnostic;
 mod driver;
 mod emit;
 mod ir;
+mod kernels;
 mod lower;
 mod passes;
 mod primitives;

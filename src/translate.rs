@@ -1,12 +1,12 @@
 //! The pipeline: a pure function from a module's bytes and the options to C and diagnostics.
 //! Its stages recurse over expressions, so it needs a thread with a large stack.
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::verify::{Stage, verify};
 use crate::primitives::Level;
 use crate::source::Source;
 use crate::syntax::tree;
-use crate::{emit, ir, lower, passes, specialize, syntax};
+use crate::{emit, ir, kernels, lower, passes, specialize, syntax};
 
 pub use crate::emit::runtime_files;
 
@@ -57,13 +57,31 @@ pub const PASSES: &[&str] =
     &["lower", "trace", "error-edges", "unbound-locals", "specialize", "refcount", "lines", "spill"];
 
 pub fn translate(unit: &Unit, options: &Options) -> Outcome {
-    compile(unit, options, None, |module, tree, source| {
-        emit::emit_module(module, source, unit, options, &tree.requirements)
-    })
+    let mut remarks = Vec::new();
+    let mut outcome = compile(unit, options, None, |module, tree, source| {
+        let kernels = kernels::compile(tree, module, source, options);
+        remarks = kernels.diagnostics;
+        emit::emit_module(module, source, unit, options, &tree.requirements, kernels.code)
+    });
+    outcome.text.take_if(|_| remarks.iter().any(|remark| remark.severity == Severity::Error));
+    outcome.diagnostics.extend(remarks);
+    outcome
+}
+
+/// The functions of one of ophid's own Python modules, as C for the runtime of kernels.
+pub fn embed(name: &str, text: &str) -> String {
+    let (unit, options) = (Unit { name, file_name: name, bytes: text.as_bytes() }, Options::default());
+    let outcome = compile(&unit, &options, None, |module, _, source| {
+        emit::emit_functions(module, source, &unit, &options, &format!("ophid_{name}_")).join("\n")
+    });
+    outcome.text.expect("ophid's own modules are valid")
 }
 
 pub fn print_ir(unit: &Unit, options: &Options, after: Option<&str>) -> Outcome {
-    compile(unit, options, after, |module, _, source| ir::print::print_module(module, source))
+    compile(unit, options, after, |module, tree, source| {
+        let verdicts = kernels::compile(tree, module, source, options).verdicts;
+        ir::print::print_module(module, source) + &String::from_iter(verdicts.iter().map(ToString::to_string))
+    })
 }
 
 fn compile(

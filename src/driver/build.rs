@@ -17,6 +17,7 @@ use super::stamp::Stamp;
 use super::toolchain::{Toolchain, scratch_folder};
 use super::{Session, clean, files};
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::kernels;
 use crate::source::Source;
 use crate::translate::{runtime_files, translate};
 
@@ -84,6 +85,7 @@ struct Translated<'a> {
     module: &'a Module,
     c_file: PathBuf,
     was_fresh: bool,
+    has_kernels: bool,
     extension: Option<Extension>,
     /// The C, if the extension has to be built from it.
     pending: Option<Vec<u8>>,
@@ -175,6 +177,9 @@ impl<'a> Builder<'a> {
                 files::write(&self.selection.output.join(name), text)?;
             }
         }
+        if translated.iter().any(|done| done.has_kernels) {
+            files::write(&self.selection.output.join(kernels::HEADER_NAME), kernels::header())?;
+        }
         Ok(translated)
     }
 
@@ -208,8 +213,9 @@ impl<'a> Builder<'a> {
         let record =
             Record { source: files::absolute(&module.path).to_string_lossy().into(), inputs, c: digest };
         record.write(&c_file, &module.path, extension.as_ref().map(|it| it.path.as_path()))?;
+        let has_kernels = kernels::is_included_by(&c);
         let pending = extension.as_ref().is_some_and(|it| !it.is_fresh()).then_some(c);
-        Ok(Some(Translated { module, c_file, was_fresh, extension, pending }))
+        Ok(Some(Translated { module, c_file, was_fresh, has_kernels, extension, pending }))
     }
 
     fn compile_all(&self, toolchain: &Toolchain, stale: &[&Translated]) -> Result<()> {
@@ -276,7 +282,11 @@ impl<'a> Builder<'a> {
         let (object, linked) = (scratch.path().join("module.o"), scratch.path().join("module.so"));
         let mut said = toolchain.compile(&done.c_file, &self.selection.output, &object)?;
         if let Some(runtime) = runtime() {
-            said += &toolchain.link(&[&object, runtime], &extension.stamp, &linked)?;
+            let kernels = done.has_kernels.then(|| toolchain.kernel_runtime()).transpose()?;
+            said.extend(kernels.iter().map(|(_, warnings)| warnings.as_str()));
+            let objects: Vec<_> =
+                [&object, runtime].into_iter().chain(kernels.iter().map(|it| &*it.0)).collect();
+            said += &toolchain.link(&objects, &extension.stamp, &linked)?;
             files::install(&linked, &extension.path)?;
         }
         Ok(said)

@@ -9,6 +9,7 @@ use super::modules::Selection;
 use super::report::count;
 use super::stamp::{self, Stamp};
 use super::{Session, files, make, output};
+use crate::kernels;
 use crate::translate::runtime_files;
 
 pub fn clean(session: &Session, selection: &Selection) -> Result<()> {
@@ -26,7 +27,12 @@ pub fn clean(session: &Session, selection: &Selection) -> Result<()> {
     doomed.extend(ours.into_iter().flat_map(|(_, paths)| paths));
     if others.is_empty() {
         doomed.extend(
-            runtime_files().iter().map(|(name, _)| selection.output.join(name)).filter(|it| it.exists()),
+            runtime_files()
+                .iter()
+                .map(|(name, _)| *name)
+                .chain([kernels::HEADER_NAME])
+                .map(|name| selection.output.join(name))
+                .filter(|it| it.exists()),
         );
     }
     doomed.extend(make::existing_plan(selection));

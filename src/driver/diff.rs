@@ -12,6 +12,7 @@ use super::inspect::translate_each;
 use super::modules::{Module, Selection};
 use super::report::count;
 use super::{Session, files, git, output};
+use crate::kernels;
 use crate::translate::{print_ir, runtime_files, translate};
 
 const HEADER: Paint = Paint::new().bold();
@@ -47,6 +48,9 @@ pub fn diff(session: &Session, selection: &Selection, baseline: Baseline, style:
     }
     let old = match baseline {
         Baseline::Output => {
+            if new.values().any(|c| kernels::is_included_by(c.as_bytes())) {
+                new.insert(kernels::HEADER_NAME.to_owned(), kernels::header().to_owned());
+            }
             new.extend(runtime_files().into_iter().map(|(name, text)| (name.to_owned(), text)));
             read_output(selection, &new)?
         }

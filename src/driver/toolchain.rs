@@ -12,6 +12,7 @@ use super::digest::Digest;
 use super::files;
 use super::interpreter::Interpreter;
 use super::stamp::Stamp;
+use crate::kernels;
 use crate::translate::runtime_files;
 
 const INSTALL_HINT: &str = "install one (build-essential on Debian and Ubuntu, gcc on Fedora, \
@@ -38,7 +39,7 @@ impl Toolchain {
         let macros = predefined_macros(&compiler, &cache)?;
         let defines = |name: &str| macros.lines().any(|line| line.split(' ').nth(1) == Some(name));
 
-        let mut compile = vec!["-O2", "-fPIC"];
+        let mut compile = vec!["-O2", "-fPIC", "-DOPH_KERNELS_LINKED"];
         let mut link = vec!["-fPIC"];
         if !interpreter.abi.is_debug {
             compile.push("-DNDEBUG");
@@ -99,9 +100,22 @@ impl Toolchain {
 
     /// The compiled runtime and, if it was not in the cache yet, the compiler's warnings.
     pub fn runtime(&self) -> Result<(PathBuf, String)> {
-        let sources = runtime_files();
+        self.library("ophid-rt", runtime_files())
+    }
+
+    /// The same for the runtime of kernels.
+    pub fn kernel_runtime(&self) -> Result<(PathBuf, String)> {
+        let mut sources = runtime_files();
+        sources.extend([
+            (kernels::HEADER_NAME, kernels::header().into()),
+            ("ophid-kernels.c", kernels::LIBRARY.into()),
+        ]);
+        self.library("ophid-kernels", sources)
+    }
+
+    fn library(&self, stem: &str, sources: Vec<(&str, String)>) -> Result<(PathBuf, String)> {
         let folder = self.cache.entry("runtime", (&self.identity, &sources));
-        let object = folder.join("ophid-rt.o");
+        let object = folder.join(format!("{stem}.o"));
         let _lock = self.cache.lock("runtime", &object)?;
         if object.is_file() {
             return Ok((object, String::new()));
@@ -110,8 +124,8 @@ impl Toolchain {
             files::write(&folder.join(name), text)?;
         }
         let scratch = scratch_folder()?;
-        let unfinished = scratch.path().join("ophid-rt.o");
-        let warnings = self.compile(&folder.join("ophid-rt.c"), &folder, &unfinished)?;
+        let unfinished = scratch.path().join(format!("{stem}.o"));
+        let warnings = self.compile(&folder.join(format!("{stem}.c")), &folder, &unfinished)?;
         files::install(&unfinished, &object)?;
         Ok((object, warnings))
     }

@@ -12,6 +12,7 @@ use cranelift_entity::SecondaryMap;
 use minijinja::context;
 
 use crate::ir::{FuncId, FunctionKind, Module};
+use crate::kernels;
 use crate::source::Source;
 use crate::syntax::tree::Requirement;
 use crate::translate::{Options, Unit};
@@ -29,25 +30,41 @@ struct Context<'a> {
     directive_path: Option<String>,
 }
 
+/// The stem of each function's names in the C.
+pub fn symbols(module: &Module, prefix: &str) -> SecondaryMap<FuncId, String> {
+    let mut names = Identifiers::default();
+    let mut symbols = SecondaryMap::new();
+    for (id, function) in &module.functions {
+        let qualname = function.qualname.replace(".<locals>", "").replace(['<', '>'], "");
+        symbols[id] =
+            names.fresh(prefix, if function.kind == FunctionKind::Module { "module" } else { &qualname }, 80);
+    }
+    symbols
+}
+
+/// The C of each function, without what makes an extension of them.
+pub fn emit_functions(
+    module: &Module,
+    source: &Source,
+    unit: &Unit,
+    options: &Options,
+    prefix: &str,
+) -> Vec<String> {
+    let directive_path = options.line_directives.then(|| string_literal(path_in_package(unit).as_bytes()));
+    let (symbols, lines) = (symbols(module, prefix), lines::line_tables(module));
+    let context = Context { module, source, unit, symbols, directive_path, lines };
+    module.functions.keys().map(|id| function::emit_function(&context, id)).collect()
+}
+
 pub fn emit_module(
     module: &Module,
     source: &Source,
     unit: &Unit,
     options: &Options,
     requirements: &[Requirement],
+    kernels: Option<kernels::Code>,
 ) -> String {
-    let mut names = Identifiers::default();
-    let mut symbols = SecondaryMap::new();
-    for (id, function) in &module.functions {
-        let qualname = function.qualname.replace(".<locals>", "").replace(['<', '>'], "");
-        symbols[id] =
-            names.fresh("", if function.kind == FunctionKind::Module { "module" } else { &qualname }, 80);
-    }
-    let directive_path = options.line_directives.then(|| string_literal(path_in_package(unit).as_bytes()));
-    let context =
-        Context { module, source, unit, symbols, directive_path, lines: lines::line_tables(module) };
-    let functions: Vec<String> =
-        module.functions.keys().map(|id| function::emit_function(&context, id)).collect();
+    let functions = emit_functions(module, source, unit, options, "");
     let requirements = requirements.iter().map(|Requirement { minor, feature, span }| {
         let (file, line) = (unit.file_name, source.line(span.start));
         let message = format!("{file}:{line}: Python 3.{minor} or later is needed for {feature}");
@@ -59,7 +76,7 @@ pub fn emit_module(
         file_name => string_literal(unit.file_name.as_bytes()),
         file_comment => comment(unit.file_name),
         init_symbol => text::init_symbol(unit.name),
-        body => context.symbols[FuncId::from_u32(0)].as_str(),
+        kernels => kernels.map(|it| context! { text => it.text, owners => it.owners }),
         requirements => requirements.collect::<Vec<_>>(),
         trace => options.trace.level().map(|level| level as u32),
         functions,

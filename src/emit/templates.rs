@@ -21,6 +21,9 @@ const SOURCES: &[(&str, &str)] = &templates![
     "ops/goto.c.j2", "ops/branch.c.j2", "ops/switch.c.j2", "ops/return.c.j2",
     "ops/suspend.c.j2", "ops/unwind.c.j2", "ops/unreachable.c.j2",
     "ops/event.c.j2", "ops/line_directive.c.j2",
+    "kernels/runtime.h.j2", "kernels/table.c.j2", "kernels/rows.c.j2", "kernels/elements.c.j2",
+    "kernels/function.c.j2", "kernels/shared.c.j2", "kernels/body.c.j2", "kernels/statement.c.j2",
+    "kernels/expression.c.j2", "kernels/parts.c.j2",
 ];
 
 static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {

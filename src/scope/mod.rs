@@ -18,7 +18,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::tree::{self, ExprId};
-pub use walk::{annotations_of, can_be_deferred};
+pub use walk::{annotations_of, can_be_deferred, operands};
 
 /// The cells that a class body provides to the scopes inside it.
 pub const CLASS_CELL: &str = "__class__";

@@ -60,6 +60,8 @@ struct oph_spec {
     /* Set when the module is executed. */
     int first_line, last_line;
     PyObject *const *file_name;
+    /* The oph_kernel of a function that has native loops; see ophid-kernels.h. */
+    const void *kernel;
     /* Set by oph_prepare, together with the statics. */
     PyCodeObject *code;
     /* One more than the number of parameters once the native entry can be called; else 0. */

@@ -1,0 +1,135 @@
+"""What the decorators stand on in uncompiled code. In a compiled module it is C instead."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ophid.types import SCALARS
+
+_thread_limit = 1
+
+
+def entries(function: Any) -> tuple[str, list[str]]:
+    """The ranks at which the function only reads its parameters, and the texts of its entries."""
+    return "", []
+
+
+def bind(function: Any, index: int, *details: Any) -> Any:
+    """Makes an entry callable. `_native.Entry.bind` shows the details."""
+    raise LookupError("an uncompiled function has no entries")
+
+
+def key(args: tuple[Any, ...]) -> bytes | None:
+    """Equal for arguments of the same types; None if they have to be looked at every time."""
+    return None
+
+
+def thread_limit(limit: int | None) -> int:
+    """Returns how many threads a call may use, after setting it unless `limit` is None."""
+    global _thread_limit
+    _thread_limit = limit or _thread_limit
+    return _thread_limit
+
+
+@dataclass(eq=False)
+class ufunc:
+    """Calls and reduces as NumPy's does. A loop is the `oph_scalar` of each operand, as bytes, and
+    a function that takes a list of the operands with all their rows along the first axis."""
+
+    __name__: str
+    __doc__: str | None
+    signature: str | None
+    nin: int
+    nout: int
+    loops: Sequence[tuple[bytes, Any]]
+    identity: Any
+    is_reorderable: bool
+    writable: Sequence[int]
+    is_parallel: bool
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def __call__(self, *args: Any, out: Any = (), dtype: Any = None, where: Any = True) -> Any:
+        inputs = args[: self.nin]
+        given = [*args[self.nin :], *(out if isinstance(out, tuple) else [out])]
+        given += [None] * (self.nout - len(given))
+        dtypes, loop = self._choose(inputs, dtype)
+        arrays = [np.array(each, of) for each, of in zip(inputs, dtypes, strict=False)]
+        shape, cores = self._shapes([*arrays, *given])
+        for target, of, core in zip(given, dtypes[self.nin :], cores[self.nin :], strict=True):
+            arrays.append(np.zeros(shape + core, of) if target is None else np.array(target, of))
+        picked = np.broadcast_to(where, shape)
+        for index in np.ndindex(shape):
+            if picked[index]:
+                loop([_row(each, core, index) for each, core in zip(arrays, cores, strict=True)])
+        for at in self.writable:
+            np.copyto(inputs[at], arrays[at], casting="unsafe")
+        results = []
+        for target, result in zip(given, arrays[self.nin :], strict=True):
+            if target is not None:
+                np.copyto(target, result, where=where)
+            results.append(result[()] if target is None else target)
+        return results[0] if self.nout == 1 else tuple(results) or None
+
+    def _choose(self, inputs: Sequence[Any], result: Any) -> tuple[list[Any], Any]:
+        arrays = [each for each in inputs if type(each) not in (int, float, complex)]
+        given = [
+            np.result_type(each, *map(np.asarray, arrays))
+            if type(each) in (int, float, complex)
+            else np.asarray(each).dtype
+            for each in inputs
+        ]
+        castings: list[Any] = ["equiv", "safe"] if result is None else ["same_kind"]
+        for casting in castings:
+            for numbers, loop in self.loops:
+                dtypes = [SCALARS[number].dtype for number in numbers]
+                fits = all(np.can_cast(*pair, casting) for pair in zip(given, dtypes, strict=False))
+                if fits and (result is None or dtypes[-1] == result):
+                    return dtypes, loop
+        raise TypeError(f"ufunc {self.__name__!r} not supported for the input types")
+
+    def _shapes(self, operands: Sequence[Any]) -> tuple[tuple[int, ...], list[tuple[int, ...]]]:
+        """The shape of the rows, and each operand's core shape."""
+        groups = (self.signature or "()" * len(operands)).replace(" ", "").split("(")[1:]
+        names = [[it for it in group.partition(")")[0].split(",") if it] for group in groups]
+        lengths = {name: int(name) for core in names for name in core if name.isdigit()}
+        outer = []
+        for operand, core in zip(operands, names, strict=True):
+            if operand is not None:
+                split = operand.ndim - len(core)
+                pairs = zip(core, operand.shape[split:], strict=False)
+                if split < 0 or any(lengths.setdefault(name, it) != it for name, it in pairs):
+                    raise ValueError(f"{self.__name__}: an operand does not fit {self.signature}")
+                outer.append(operand.shape[:split])
+        return np.broadcast_shapes(*outer), [tuple(lengths[it] for it in core) for core in names]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("reduce", "accumulate", "reduceat", "outer", "at"):
+            raise AttributeError(name)
+
+        def method(*args: Any, **keywords: Any) -> Any:
+            inputs = {"outer": args, "at": args[::2]}.get(name, (args[0], args[0]))
+            dtypes, _ = self._choose(inputs, keywords.pop("dtype", None))
+            identity = {"identity": self.identity}
+            if self.identity is None and not self.is_reorderable:
+                identity = {}
+
+            def element(*values: Any) -> Any:
+                return self(*[of.type(it) for it, of in zip(values, dtypes, strict=False)])
+
+            result = getattr(np.frompyfunc(element, self.nin, 1, **identity), name)(*args, **keywords)
+            return result if result is None else np.asarray(result).astype(dtypes[-1])[()]
+
+        return method
+
+
+def _row(array: Any, core: tuple[int, ...], index: tuple[int, ...]) -> Any:
+    """A writable view of the row that broadcasting gives, under a first axis of length 1."""
+    outer = array.shape[: array.ndim - len(core)]
+    pairs = zip(index[len(index) - len(outer) :], outer, strict=True)
+    return array[(*[at % length for at, length in pairs], None, ...)]

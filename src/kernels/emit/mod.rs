@@ -1,0 +1,174 @@
+//! The C of a module's kernels: a function for each instance, and for each kernel a table of entries.
+
+mod function;
+
+use cranelift_entity::SecondaryMap;
+use indexmap::IndexSet;
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+
+use super::effects::{Stores, reach};
+use super::entries::Entry;
+use super::ir::*;
+use super::lanes::lanes;
+use super::lower::Program;
+use super::types::{Scalar, Type};
+use super::{Code, Kernel, hoist};
+use crate::emit::templates::render;
+use crate::emit::text::{Identifiers, comment, string_literal};
+use crate::source::Span;
+use function::Writer;
+
+struct Module<'a> {
+    program: &'a Program<'a>,
+    symbol: &'a dyn Fn(Span) -> Option<String>,
+    names: SecondaryMap<InstanceId, String>,
+}
+
+pub(super) fn emit(
+    program: &mut Program,
+    kernels: &[Kernel],
+    symbol: &dyn Fn(Span) -> Option<String>,
+) -> Code {
+    // A `def` that control cannot reach has no symbol.
+    let kernels = kernels.iter().filter_map(|it| Some((it, symbol(program.finder.defs[it.def].span)?)));
+    let (kernels, mut reached): (Vec<_>, _) = (kernels.collect(), IndexSet::new());
+    for entry in kernels.iter().flat_map(|(kernel, _)| &kernel.entries) {
+        entry
+            .tuned
+            .iter()
+            .chain([&entry.instance])
+            .for_each(|&id| reach(&program.instances, id, &mut reached));
+    }
+    reached.iter().for_each(|&id| hoist::hoist_checks(&mut program.instances[id].body));
+    let usages: Vec<_> = kernels.iter().map(|(kernel, _)| program.usage(kernel.def)).collect();
+
+    let (mut module, mut identifiers) =
+        (Module { program, symbol, names: SecondaryMap::new() }, Identifiers::default());
+    let mut text = String::new();
+    for &id in &reached {
+        let def = &program.finder.defs[program.instances[id].def];
+        module.names[id] = identifiers.fresh("native_", &def.node.name.text, 60);
+        text += &function::emit_instance(&module, id);
+    }
+    for ((kernel, owner), usage) in kernels.iter().zip(usages) {
+        let entries =
+            kernel.entries.iter().enumerate().map(|(at, entry)| module.entry(format!("{owner}_{at}"), entry));
+        let parameters = program.finder.defs[kernel.def].node.parameters.iter();
+        let hints = parameters.map(|parameter| usage.hint(&parameter.name.text));
+        let read_ranks: String =
+            hints.map(|it| if it.escapes { "0".to_owned() } else { it.rank.to_string() }).collect();
+        text += &render(
+            "kernels/table.c.j2",
+            context! { owner, read_ranks, entries => entries.collect::<Vec<_>>() },
+        );
+    }
+    Code { text, owners: kernels.into_iter().map(|(_, owner)| owner).collect() }
+}
+
+pub(super) fn title(instance: &Instance, entry: &Entry) -> String {
+    format!("({}) -> {}", spell(&entry.request.parameters).join(", "), instance.result)
+}
+
+fn spell(types: &[Type]) -> Vec<String> {
+    types.iter().map(Type::to_string).collect()
+}
+
+fn part(part: Part) -> Value {
+    let (kind, detail) = match part {
+        Part::Number(of) => ("number", Value::from(of.code())),
+        Part::Data => ("data", Value::from(0)),
+        Part::Owner => ("owner", Value::from(0)),
+        Part::Length(axis) => ("shape", Value::from(axis)),
+        Part::Stride(axis) => ("strides", Value::from(axis)),
+    };
+    context! { kind, detail }
+}
+
+/// The numbers and arrays in a type, as the runtime passes them.
+fn operands(of: &Type) -> Vec<Value> {
+    let operand = |each: &Type| {
+        let (Type::Number(element) | Type::Array { element, .. }) = *each else {
+            unreachable!("it is an operand")
+        };
+        let (unit, parts) =
+            (matches!(each, Type::Array { unit: true, .. }), parts(each).into_iter().map(part));
+        context! { element => element.code(), rank => each.rank(), unit, parts => parts.collect::<Vec<_>>() }
+    };
+    of.operands().into_iter().map(operand).collect()
+}
+
+impl Module<'_> {
+    fn entry(&self, name: String, entry: &Entry) -> Value {
+        let (instances, types) = (&self.program.instances, &entry.request.parameters);
+        let instance = &instances[entry.instance];
+        let stores = Stores::of(instances, entry.instance);
+        let is_written =
+            |var: &Var| instance.vars[*var].slot == Slot::Address && stores.through.contains_key(var);
+        let traits =
+            instance.parameters.iter().enumerate().map(|(at, vars)| match vars.iter().any(is_written) {
+                true => 'w',
+                false if entry.takes_integer.contains(&at) => 'n',
+                false => '-',
+            });
+        let mode = entry.request.mode;
+        let form = if entry.is_elementwise {
+            "elements"
+        } else if mode.is_strict {
+            "strict"
+        } else {
+            "lenient"
+        };
+        let threads = if mode.is_parallel { "parallel" } else { "serial" };
+        let head = format!(
+            "{form} {threads} {} {} {}",
+            spell(types).join(","),
+            instance.result,
+            String::from_iter(traits)
+        );
+        let lines = [&head].into_iter().chain(&instance.needs);
+        let copy = |id: InstanceId, types: Vec<Type>| {
+            let results = operands(&instances[id].result);
+            context! { callee => self.names[id].as_str(), operands => operands(&Type::Tuple(types)), results }
+        };
+        let loose = entry.takes_integer.iter().map(|&at| types[..at].iter().flat_map(Type::operands).count());
+        context! {
+            name,
+            title => comment(&title(instance, entry)),
+            text => lines.map(|line| string_literal(format!("{line}\n").as_bytes())).collect::<Vec<_>>(),
+            result => instance.result.to_string(),
+            is_elementwise => entry.is_elementwise,
+            can_reduce => types.len() == 2 && types[0] == instance.result,
+            loose => loose.collect::<Vec<_>>(),
+            plain => copy(entry.instance, types.clone()),
+            tuned => entry.tuned.map(|id| copy(id, types.iter().map(Type::with_unit_steps).collect())),
+            reassociates => entry.is_fastmath && entry.tuned.is_some_and(|id| function::is_plain_leaf(&instances[id])),
+            block => entry.is_elementwise.then(|| self.block(entry.instance)).flatten(),
+        }
+    }
+
+    fn block(&self, id: InstanceId) -> Option<Value> {
+        let lanes = lanes(&self.program.instances, id)?;
+        let mut writer = Writer::new(self, id, &lanes.vars);
+        let parameters = writer.declarations(&lanes.parameters);
+        let mut body: Vec<_> =
+            lanes.body.iter().map(|(var, value)| Stmt::Assign(*var, value.clone())).collect();
+        let read = function::prune(&mut body, &lanes.vars, &[lanes.result, lanes.doubt]);
+        let locals: IndexSet<_> = body.iter().flat_map(Stmt::writes).collect();
+        let is_narrow = lanes
+            .vars
+            .values()
+            .all(|it| matches!(it.slot, Slot::Number(of) if of.size() < Scalar::F8.size()));
+        let unread: Vec<_> =
+            lanes.parameters.iter().filter(|var| !read.contains(*var)).map(|&var| writer.name(var)).collect();
+        Some(context! {
+            parameters,
+            unread => Serde(unread),
+            locals => writer.declarations(&Vec::from_iter(locals)),
+            code => writer.block(&body),
+            result => writer.name(lanes.result),
+            doubt => writer.name(lanes.doubt),
+            is_narrow,
+        })
+    }
+}

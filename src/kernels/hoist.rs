@@ -1,0 +1,167 @@
+//! Moves index checks out of loops.
+//!
+//! Where the least and the greatest value of an index follow from what is known before a loop, one test
+//! there chooses between a copy of the loop without the check and the loop as it was. So an index that
+//! is out of range still fails in the iteration that reaches it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ir::*;
+use super::types::Scalar;
+
+/// The most nodes that a bound may have.
+const MAX_SIZE: usize = 40;
+
+pub fn hoist_checks(block: &mut [Stmt]) {
+    for statement in block {
+        let mut fast = statement.clone();
+        let tests = match &statement {
+            Stmt::For { .. } => Scan::of(&mut fast),
+            _ => Vec::new(),
+        };
+        fast.blocks_mut().into_iter().for_each(|inner| hoist_checks(inner));
+        *statement = match tests.into_iter().reduce(|a, b| logic("and", [a, b])) {
+            Some(test) => Stmt::If { test, then: vec![fast], otherwise: vec![statement.clone()] },
+            None => fast,
+        };
+    }
+}
+
+/// Bounds on a value throughout the loop, as expressions that can be evaluated before it.
+#[derive(Clone)]
+struct Range {
+    low: Expr,
+    high: Expr,
+    /// Whether it is a counter or a constant as it stands, with nothing added.
+    is_plain: bool,
+    /// What must hold for the bounds to be free of overflow.
+    given: Vec<Expr>,
+}
+
+impl Range {
+    fn exactly(value: Expr) -> Range {
+        Range { low: value.clone(), high: value, is_plain: true, given: Vec::new() }
+    }
+
+    fn exact(self) -> Option<Expr> {
+        (self.low == self.high).then_some(self.low)
+    }
+}
+
+struct Scan {
+    changing: FxHashSet<Var>,
+    known: FxHashMap<Var, Range>,
+    tests: Vec<Expr>,
+}
+
+impl Scan {
+    /// Removes the checks that it can from a loop, and returns the tests that stand in for them.
+    fn of(statement: &mut Stmt) -> Vec<Expr> {
+        let block = std::slice::from_mut(statement);
+        let changing = flatten(block).into_iter().flat_map(Stmt::writes).collect();
+        let mut scan = Scan { changing, known: FxHashMap::default(), tests: Vec::new() };
+        scan.block(block, false);
+        scan.tests
+    }
+
+    fn block(&mut self, block: &mut [Stmt], mut is_conditional: bool) {
+        for statement in block {
+            if let Stmt::Index { dest, index, length, .. } = statement
+                && self.prove(index, length, is_conditional).is_some()
+            {
+                *statement = Stmt::Assign(*dest, index.clone());
+            }
+            let inside = flatten(std::slice::from_ref(statement));
+            let written: Vec<_> = inside.iter().flat_map(|each| each.writes()).collect();
+            let may_skip = inside.iter().any(|each| matches!(each, Stmt::Break | Stmt::Continue));
+            let learned = match statement {
+                Stmt::Assign(dest, value) => self.range(value).map(|range| (*dest, range)),
+                Stmt::For { counter, start, stop, .. } => self.counter(start, stop).map(|it| (*counter, it)),
+                _ => None,
+            };
+            let (is_branch, is_loop) =
+                (matches!(statement, Stmt::If { .. }), matches!(statement, Stmt::For { .. }));
+            let before = is_branch.then(|| self.known.clone());
+            written.iter().for_each(|var| _ = self.known.remove(var));
+            self.known.extend(learned);
+            for inner in statement.blocks_mut() {
+                if let Some(before) = &before {
+                    self.known.clone_from(before);
+                }
+                self.block(inner, is_conditional || !is_loop);
+                written.iter().for_each(|var| _ = self.known.remove(var));
+            }
+            is_conditional |= is_branch && may_skip;
+        }
+    }
+
+    fn prove(&mut self, index: &Expr, length: &Expr, is_conditional: bool) -> Option<()> {
+        let (range, length) = (self.range(index)?, self.range(length)?.exact()?);
+        // A test that is bound to fail would send the whole loop the slow way. An access such as
+        // `if i >= lag: a[i - lag]` relies on its condition, and `a[-1 - i]` counts from the end.
+        if (is_conditional && !range.is_plain) || is_surely_negative(&range.low) {
+            return None;
+        }
+        for test in range.given.into_iter().chain([int("spans", [range.low, range.high, length])]) {
+            if !self.tests.contains(&test) {
+                self.tests.push(test);
+            }
+        }
+        Some(())
+    }
+
+    fn counter(&self, start: &Expr, stop: &Expr) -> Option<Range> {
+        let (start, stop) = (self.range(start)?, self.range(stop)?);
+        let mut given = [&start.given[..], &stop.given].concat();
+        let moving = [&start, &stop].into_iter().filter(|bound| bound.low != bound.high);
+        given.extend(moving.map(|bound| int("le", [bound.low.clone(), bound.high.clone()])));
+        Some(Range { low: start.low, high: int("sub", [stop.high, Expr::Int(1)]), is_plain: true, given })
+    }
+
+    fn range(&self, value: &Expr) -> Option<Range> {
+        let (name, ranges) = match value {
+            Expr::Var(var) if self.changing.contains(var) => return self.known.get(var).cloned(),
+            Expr::Op(name, Scalar::I8, args) if *name != "load" => {
+                (*name, args.iter().map(|each| self.range(each)).collect::<Option<Vec<_>>>()?)
+            }
+            Expr::Op(..) | Expr::Cast(..) => return None,
+            _ => return Some(Range::exactly(value.clone())),
+        };
+        let exact: Vec<_> = ranges.iter().map(|range| range.clone().exact()).collect();
+        let mut given: Vec<_> = ranges.iter().flat_map(|range| range.given.clone()).collect();
+        // Bounds from two moving operands would be too wide; an inner loop gets its turn at those.
+        let (low, high) = match (name, &ranges[..], &exact[..]) {
+            _ if let Some(args) = exact.iter().cloned().collect() => {
+                let value = Expr::Op(name, Scalar::I8, args);
+                (value.clone(), value)
+            }
+            ("add", [moving, _], [_, Some(by)])
+            | ("add", [_, moving], [Some(by), _])
+            | ("sub", [moving, _], [_, Some(by)]) => {
+                (int(name, [moving.low.clone(), by.clone()]), int(name, [moving.high.clone(), by.clone()]))
+            }
+            ("sub", [_, moving], [Some(from), _]) => (
+                int(name, [from.clone(), moving.high.clone()]),
+                int(name, [from.clone(), moving.low.clone()]),
+            ),
+            ("mul", [moving, _], [_, Some(by)]) | ("mul", [_, moving], [Some(by), _]) => {
+                given.extend([&moving.low, &moving.high, by].map(|factor| int("is_small", [factor.clone()])));
+                let ends = [&moving.low, &moving.high].map(|end| int("mul", [end.clone(), by.clone()]));
+                (int("min", ends.clone()), int("max", ends))
+            }
+            _ => return None,
+        };
+        let mut size = 0;
+        let is_large = low.any(&mut |_| (size += 1, size > MAX_SIZE).1);
+        (!is_large).then_some(Range { low, high, is_plain: false, given })
+    }
+}
+
+fn is_surely_negative(value: &Expr) -> bool {
+    match value {
+        Expr::Int(value) => *value < 0,
+        Expr::Op("sub", _, args) => matches!(args[0], Expr::Int(..=0)),
+        Expr::Op(name, ..) => *name == "negative",
+        _ => false,
+    }
+}

@@ -1,0 +1,282 @@
+//! The typed form of a kernel: structured statements over machine numbers and addresses.
+//!
+//! Arrays and tuples are gone by now, each part of one being a variable of its own. Expressions have
+//! no effects and cannot fail.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use indexmap::IndexSet;
+
+use super::known::DefId;
+use super::types::{Scalar, Type};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Var(u32);
+entity_impl!(Var, "var");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct InstanceId(u32);
+entity_impl!(InstanceId, "instance");
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Slot {
+    Number(Scalar),
+    Address,
+    /// Keeps an array's memory alive. Assigning to one counts references.
+    Owner,
+}
+
+#[derive(Debug, Clone)]
+pub struct Variable {
+    /// Empty for a temporary.
+    pub name: String,
+    pub slot: Slot,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Expr {
+    Var(Var),
+    Int(i64),
+    Float(f64),
+    /// Where the stretch of a shared loop that one thread runs begins (0) or ends (1).
+    Bound(u8),
+    /// An operation of `templates/kernels/numbers.h` on operands of the given type.
+    Op(&'static str, Scalar, Vec<Expr>),
+    Cast(Scalar, Scalar, Box<Expr>),
+    /// A part of a value that was read from a global or a closure when the kernel was bound.
+    Captured(usize, Part),
+}
+
+/// A part of an `oph_operand`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Part {
+    Number(Scalar),
+    Data,
+    Owner,
+    Length(usize),
+    Stride(usize),
+}
+
+#[derive(Debug, Clone)]
+pub enum Stmt {
+    /// Starts the statement on a line of the source.
+    Line(u32),
+    Assign(Var, Expr),
+    Store {
+        element: Scalar,
+        address: Expr,
+        value: Expr,
+    },
+    /// Counts a negative index from the end, and fails if it is out of range.
+    Index {
+        dest: Var,
+        index: Expr,
+        length: Expr,
+        line: u32,
+    },
+    Allocate {
+        owner: Var,
+        data: Var,
+        bytes: Expr,
+        zeroed: bool,
+        line: u32,
+    },
+    If {
+        test: Expr,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+    },
+    /// Counts up by one. `stop` is evaluated once, and nothing else assigns `counter`.
+    For {
+        counter: Var,
+        start: Expr,
+        stop: Expr,
+        body: Vec<Stmt>,
+        sharing: Option<Sharing>,
+    },
+    Loop(Vec<Stmt>),
+    Break,
+    Continue,
+    Return(Vec<Expr>),
+    /// `_kernels.py` gives the format of `text`.
+    Fail {
+        text: String,
+        values: Vec<(Scalar, Expr)>,
+        line: u32,
+    },
+    Call {
+        callee: Callee,
+        args: Vec<Expr>,
+        results: Vec<Var>,
+        line: u32,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub enum Callee {
+    Instance(InstanceId),
+    /// A kernel of another module, found when this one is bound.
+    Linked {
+        capture: usize,
+        parameters: Vec<Type>,
+        may_write: bool,
+    },
+}
+
+/// How the iterations of a `prange` loop are shared among threads.
+#[derive(Debug, Clone)]
+pub struct Sharing {
+    /// Each variable that is accumulated, and the operation that combines two threads' values.
+    pub reductions: Vec<(Var, &'static str)>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Mode {
+    /// Whether a zero divisor raises.
+    pub is_strict: bool,
+    pub is_checked: bool,
+    pub is_parallel: bool,
+    /// What a global or closure variable is taken for when nothing tells its type.
+    pub guess: Scalar,
+}
+
+/// A function, typed for one list of parameter types.
+#[derive(Debug, Clone)]
+pub struct Instance {
+    pub def: DefId,
+    pub mode: Mode,
+    pub vars: PrimaryMap<Var, Variable>,
+    /// The variables that each parameter arrives in.
+    pub parameters: Vec<Vec<Var>>,
+    pub result: Type,
+    pub body: Vec<Stmt>,
+    /// What must be true of the names that it and its callees read; `_kernels.py` gives the format.
+    pub needs: IndexSet<String>,
+    pub uses_guess: bool,
+    pub is_recursive: bool,
+}
+
+pub fn op<const N: usize>(name: &'static str, of: Scalar, args: [Expr; N]) -> Expr {
+    match (name, &args[..]) {
+        ("add", [Expr::Int(a), Expr::Int(b)]) => Expr::Int(a.wrapping_add(*b)),
+        ("sub", [Expr::Int(a), Expr::Int(b)]) => Expr::Int(a.wrapping_sub(*b)),
+        ("mul", [Expr::Int(a), Expr::Int(b)]) => Expr::Int(a.wrapping_mul(*b)),
+        ("eq", [Expr::Int(a), Expr::Int(b)]) => Expr::Int((a == b).into()),
+        ("ne", [Expr::Int(a), Expr::Int(b)]) => Expr::Int((a != b).into()),
+        ("lt", [Expr::Int(a), Expr::Int(b)]) if of == Scalar::I8 => Expr::Int((a < b).into()),
+        ("le", [Expr::Int(a), Expr::Int(b)]) if of == Scalar::I8 => Expr::Int((a <= b).into()),
+        ("not", [Expr::Int(a)]) => Expr::Int((*a == 0).into()),
+        ("add" | "sub", [same, Expr::Int(0)]) | ("add", [Expr::Int(0), same]) => same.clone(),
+        ("mul" | "and", [Expr::Int(1), same]) | ("mul" | "and", [same, Expr::Int(1)])
+            if name == "mul" || of == Scalar::B1 =>
+        {
+            same.clone()
+        }
+        ("at", [same, Expr::Int(0), _]) => same.clone(),
+        _ => Expr::Op(name, of, args.into()),
+    }
+}
+
+/// An operation on indices.
+pub fn int<const N: usize>(name: &'static str, args: [Expr; N]) -> Expr {
+    op(name, Scalar::I8, args)
+}
+
+/// An operation on truth values. Both operands are evaluated.
+pub fn logic<const N: usize>(name: &'static str, args: [Expr; N]) -> Expr {
+    op(name, Scalar::B1, args)
+}
+
+/// The parts of an operand of this type, in the order of its variables.
+pub fn parts(operand: &Type) -> Vec<Part> {
+    match *operand {
+        Type::Number(scalar) => vec![Part::Number(scalar)],
+        Type::Array { rank, unit, .. } => {
+            let strides = (0..rank - usize::from(unit)).map(Part::Stride);
+            [Part::Data, Part::Owner].into_iter().chain((0..rank).map(Part::Length)).chain(strides).collect()
+        }
+        _ => operand.operands().into_iter().flat_map(parts).collect(),
+    }
+}
+
+impl Part {
+    pub fn slot(self) -> Slot {
+        match self {
+            Part::Number(scalar) => Slot::Number(scalar),
+            Part::Data => Slot::Address,
+            Part::Owner => Slot::Owner,
+            Part::Length(_) | Part::Stride(_) => Slot::Number(Scalar::I8),
+        }
+    }
+}
+
+impl Expr {
+    pub fn children(&self) -> &[Expr] {
+        match self {
+            Expr::Op(_, _, args) => args,
+            Expr::Cast(_, _, value) => std::slice::from_ref(value),
+            _ => &[],
+        }
+    }
+
+    /// Whether `test` holds of this expression or of any inside it.
+    pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
+        test(self) || self.children().iter().any(|child| child.any(test))
+    }
+
+    pub fn vars(&self) -> Vec<Var> {
+        match self {
+            Expr::Var(var) => vec![*var],
+            _ => self.children().iter().flat_map(Expr::vars).collect(),
+        }
+    }
+}
+
+impl Stmt {
+    /// The expressions of the statement itself, not those of the statements in it.
+    pub fn reads(&self) -> Vec<&Expr> {
+        match self {
+            Stmt::Assign(_, a) | Stmt::Allocate { bytes: a, .. } | Stmt::If { test: a, .. } => vec![a],
+            Stmt::Store { address: a, value: b, .. }
+            | Stmt::Index { index: a, length: b, .. }
+            | Stmt::For { start: a, stop: b, .. } => vec![a, b],
+            Stmt::Return(args) | Stmt::Call { args, .. } => args.iter().collect(),
+            Stmt::Fail { values, .. } => values.iter().map(|(_, value)| value).collect(),
+            Stmt::Line(_) | Stmt::Loop(_) | Stmt::Break | Stmt::Continue => Vec::new(),
+        }
+    }
+
+    pub fn writes(&self) -> Vec<Var> {
+        match self {
+            Stmt::Assign(dest, _) | Stmt::Index { dest, .. } | Stmt::For { counter: dest, .. } => vec![*dest],
+            Stmt::Allocate { owner, data, .. } => vec![*owner, *data],
+            Stmt::Call { results, .. } => results.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn blocks(&self) -> Vec<&Vec<Stmt>> {
+        match self {
+            Stmt::If { then, otherwise, .. } => vec![then, otherwise],
+            Stmt::For { body, .. } | Stmt::Loop(body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn blocks_mut(&mut self) -> Vec<&mut Vec<Stmt>> {
+        match self {
+            Stmt::If { then, otherwise, .. } => vec![then, otherwise],
+            Stmt::For { body, .. } | Stmt::Loop(body) => vec![body],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Every statement of a block, at any depth, in the order of the text.
+pub fn flatten(block: &[Stmt]) -> Vec<&Stmt> {
+    let mut found = Vec::new();
+    for statement in block {
+        found.push(statement);
+        statement.blocks().into_iter().for_each(|inner| found.extend(flatten(inner)));
+    }
+    found
+}

@@ -1,0 +1,149 @@
+//! What can be known of a module's values without running it.
+//!
+//! All of it is a guess. The runtime checks what a kernel relies on before it uses native code.
+
+use std::rc::Rc;
+
+use cranelift_entity::entity_impl;
+
+use super::types::{Scalar, Signature, Type};
+
+/// A `def` statement.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct DefId(u32);
+entity_impl!(DefId, "def");
+
+/// The variables of the module, or of one call of a function.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct FrameId(u32);
+entity_impl!(FrameId, "frame");
+
+pub type Keywords = Vec<(String, Known)>;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Known {
+    Unknown,
+    None,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(String),
+    /// A tuple or a list.
+    Items(Rc<[Known]>),
+    Dict(Rc<Keywords>),
+    /// Something imported or built in, by its dotted name. Ophid's names are under `numba`.
+    Path(String),
+    /// A type in a signature.
+    Type(Type),
+    Signature(Signature),
+    /// A value of which only the type is known.
+    Instance(Type),
+    Function(DefId, FrameId),
+    Partial(Rc<(Known, Vec<Known>, Keywords)>),
+    Decorator(Rc<Decoration>),
+    Kernel(DefId, Rc<Decoration>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Ufunc,
+    Gufunc,
+    Jit,
+    /// A decorator from `kernel-decorators`, which may make any of the others.
+    Wrapped,
+}
+
+/// One use of a kernel decorator.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Decoration {
+    pub form: Form,
+    /// Empty if there are none, or if they are computed in a way that cannot be followed.
+    pub signatures: Vec<Signature>,
+    pub layout: Option<String>,
+    /// Whether `error_model="numpy"` was asked for.
+    pub is_lenient: bool,
+    pub is_checked: bool,
+    pub is_parallel: bool,
+    pub is_fastmath: bool,
+    pub wants_objects: bool,
+}
+
+impl Known {
+    pub fn path(&self) -> Option<&str> {
+        if let Known::Path(path) = self { Some(path) } else { None }
+    }
+
+    pub fn attribute(&self, name: &str) -> Known {
+        let Some(path) = self.path() else { return Known::Unknown };
+        match (path, name) {
+            ("numba", "core" | "types") => self.clone(),
+            ("numpy" | "math", "pi") => Known::Float(std::f64::consts::PI),
+            ("numpy" | "math", "e") => Known::Float(std::f64::consts::E),
+            ("math", "tau") => Known::Float(std::f64::consts::TAU),
+            ("numpy" | "math", "inf") => Known::Float(f64::INFINITY),
+            ("numpy" | "math", "nan") => Known::Float(f64::NAN),
+            ("numpy", "newaxis") => Known::None,
+            _ => Known::Path(format!("{path}.{name}")),
+        }
+    }
+
+    /// The number type that this names, as a `dtype=` or a cast would take it.
+    pub fn scalar(&self) -> Option<Scalar> {
+        match self {
+            Known::Path(path) => match path.split_once('.')? {
+                ("numpy" | "numba" | "builtins", name) => Scalar::named(name),
+                _ => None,
+            },
+            Known::Text(name) => Scalar::named(name),
+            Known::Type(Type::Number(scalar)) => Some(*scalar),
+            _ => None,
+        }
+    }
+
+    /// The type that this names in a signature.
+    pub fn as_type(&self) -> Option<Type> {
+        match (self, self.path()) {
+            (Known::Type(named), _) => Some(named.clone()),
+            (_, Some("numba.void" | "numba.none")) => Some(Type::None),
+            (_, Some(path)) if path.starts_with("numba.") => self.scalar().map(Type::Number),
+            _ => None,
+        }
+    }
+
+    /// The type of this value, or of the array that NumPy would make of it.
+    pub fn type_of(&self) -> Option<Type> {
+        Some(match self {
+            Known::None => Type::None,
+            Known::Bool(_) => Type::Number(Scalar::B1),
+            Known::Int(_) => Type::Number(Scalar::I8),
+            Known::Float(_) => Type::Number(Scalar::F8),
+            Known::Instance(of) => of.clone(),
+            Known::Items(items) => {
+                let types: Vec<_> = items.iter().map(Known::type_of).collect::<Option<_>>()?;
+                let elements = types.iter().map(|each| match each {
+                    Type::Number(element) | Type::Array { element, .. } => Some(*element),
+                    _ => None,
+                });
+                let element = elements.reduce(|a, b| Some(a?.join(b?)))??;
+                Type::of_rank(element, types[0].rank() + 1)
+            }
+            _ => return None,
+        })
+    }
+}
+
+pub fn keyword<'k>(keywords: &'k Keywords, name: &str) -> Option<&'k Known> {
+    keywords.iter().rev().find(|(key, _)| key == name).map(|(_, value)| value)
+}
+
+/// The number of core dimensions of each operand of a layout such as `(m,n),(n)->(m)`, and how many
+/// of the operands are inputs.
+pub fn core_ranks(layout: &str) -> (Vec<usize>, usize) {
+    let groups = layout.split('(').skip(1).map(|group| group.split(')').next().unwrap_or_default());
+    let ranks = groups.map(|group| group.split(',').filter(|name| !name.trim().is_empty()).count());
+    (ranks.collect(), layout.split("->").next().unwrap_or_default().matches('(').count())
+}
+
+impl FrameId {
+    pub const MODULE: FrameId = FrameId(0);
+}

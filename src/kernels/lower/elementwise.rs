@@ -1,0 +1,160 @@
+//! Operations on whole arrays. A tree of them stays a formula until one fused loop consumes it.
+
+use super::*;
+use crate::kernels::known::Decoration;
+use crate::syntax::tree::{BinaryOp, CompareOp};
+
+#[derive(Clone)]
+pub enum Rule {
+    Binary(BinaryOp),
+    Compare(CompareOp),
+    Function(&'static str),
+    Cast(Scalar),
+    Ufunc(DefId, Rc<Decoration>),
+    /// Broadcasting: the operand's index along each axis is the formula's times this 0 or 1.
+    Stretch(Vec<Expr>),
+}
+
+#[derive(Clone)]
+pub struct Formula {
+    pub element: Scalar,
+    pub shape: Vec<Expr>,
+    rule: Rule,
+    operands: Vec<Value>,
+}
+
+type Visit<'f, L> = &'f mut dyn FnMut(&mut L, &[Expr]) -> Result<()>;
+
+impl Lowerer<'_, '_> {
+    /// Applies a rule to numbers, or to the elements of arrays.
+    pub(super) fn map(&mut self, rule: Rule, operands: Vec<Value>) -> Result<Value> {
+        let mut shapes = operands.iter().filter_map(|each| Some(each.extent()?.1.to_vec()));
+        let Some(first) = shapes.next() else {
+            let numbers = operands.into_iter().map(|each| self.number(each)).collect::<Result<Vec<_>>>()?;
+            return Ok(self.follow(&rule, numbers)?.into());
+        };
+        let shape = shapes.fold(first, |shape, other| self.broadcast(shape, other));
+        let operands =
+            operands.into_iter().map(|each| self.stretch(each, &shape)).collect::<Result<Vec<_>>>()?;
+        let anywhere = vec![Expr::Int(0); shape.len()];
+        let (_, (types, element)) = self.nested(|it| {
+            let numbers =
+                operands.iter().map(|each| it.element(each, &anywhere)).collect::<Result<Vec<_>>>()?;
+            Ok((numbers.iter().map(|each| each.of).reduce(Scalar::join), it.follow(&rule, numbers)?.of))
+        })?;
+        // Unlike single integers, arrays of narrow ones stay narrow.
+        let keeps_width = matches!(rule, Rule::Binary(_) | Rule::Function(_)) && matches!(element, I8 | U8);
+        let element = types.filter(|joined| keeps_width && joined.is_integer()).unwrap_or(element);
+        Ok(Value::Formula(Rc::new(Formula { element, shape, rule, operands })))
+    }
+
+    fn follow(&mut self, rule: &Rule, numbers: Vec<Number>) -> Result<Number> {
+        match (rule, &numbers[..]) {
+            (Rule::Binary(op), [a, b]) => self.arithmetic(*op, a.clone(), b.clone()),
+            (Rule::Compare(op), [a, b]) => self.comparison(*op, a.clone(), b.clone()),
+            (Rule::Function(name), _) => self.function_of_numbers(name, &numbers),
+            (Rule::Cast(to), [from]) => Ok(Number { of: *to, value: self.cast(from.clone(), *to)? }),
+            (Rule::Ufunc(def, how), _) => {
+                let result = self.call_kernel(*def, how, numbers.into_iter().map(Value::Number).collect())?;
+                self.number(result)
+            }
+            _ => self.refuse("this call has the wrong number of arguments"),
+        }
+    }
+
+    fn broadcast(&mut self, one: Vec<Expr>, other: Vec<Expr>) -> Vec<Expr> {
+        let (mut long, short) = if one.len() >= other.len() { (one, other) } else { (other, one) };
+        for (ours, theirs) in long.iter_mut().rev().zip(short.into_iter().rev()) {
+            if *ours != theirs {
+                *ours = self.simple(I8, int("broadcast", [ours.clone(), theirs]));
+            }
+        }
+        long
+    }
+
+    /// Makes a value answer to the indices of `shape`, or fail at run time if it cannot.
+    pub(super) fn stretch(&mut self, value: Value, shape: &[Expr]) -> Result<Value> {
+        let (element, own) = match value.extent() {
+            None => return self.snapshot(value),
+            Some((_, own)) if own.len() > shape.len() => return self.refuse("this array has too many axes"),
+            Some((_, own)) if shape.ends_with(own) => return Ok(value),
+            Some((element, own)) => (element, own.to_vec()),
+        };
+        let mut steps = Vec::new();
+        for (length, wanted) in own.iter().zip(&shape[shape.len() - own.len()..]) {
+            let moves = int("ne", [length.clone(), Expr::Int(1)]);
+            let misfits = logic("and", [moves.clone(), int("ne", [length.clone(), wanted.clone()])]);
+            self.fail_if(misfits, "ValueError", "operands could not be broadcast together");
+            steps.push(self.cast(numbers::number(B1, moves), I8).map(|it| self.simple(I8, it))?);
+        }
+        let (shape, rule) = (shape.to_vec(), Rule::Stretch(steps));
+        Ok(Value::Formula(Rc::new(Formula { element, shape, rule, operands: vec![value] })))
+    }
+
+    /// One element. An operand of lower rank takes the last of the indices.
+    pub(super) fn element(&mut self, value: &Value, indices: &[Expr]) -> Result<Number> {
+        let last = |rank: usize| &indices[indices.len() - rank..];
+        let formula = match value {
+            Value::Array(array) => return Ok(self.load(array, last(array.shape.len()))),
+            Value::Formula(formula) => formula,
+            other => return self.number(other.clone()),
+        };
+        if let Rule::Stretch(steps) = &formula.rule {
+            let pairs = last(steps.len()).iter().zip(steps);
+            let indices: Vec<_> = pairs.map(|(at, step)| int("mul", [at.clone(), step.clone()])).collect();
+            return self.element(&formula.operands[0], &indices);
+        }
+        let numbers =
+            formula.operands.iter().map(|each| self.element(each, indices)).collect::<Result<_>>()?;
+        let was_strict = std::mem::replace(&mut self.is_strict, false);
+        let result = self.follow(&formula.rule, numbers)?;
+        self.is_strict = was_strict;
+        Ok(Number { of: formula.element, value: self.cast(result, formula.element)? })
+    }
+
+    /// Loops over a shape in C order.
+    pub(super) fn each_index(&mut self, shape: &[Expr], visit: Visit<Self>) -> Result<()> {
+        let counters: Vec<_> = shape.iter().map(|_| self.temporary(Slot::Number(I8))).collect();
+        let indices: Vec<_> = counters.iter().copied().map(Expr::Var).collect();
+        let (mut body, ()) = self.nested(|it| visit(it, &indices))?;
+        for (&counter, stop) in counters.iter().zip(shape).rev() {
+            body = vec![Stmt::For { counter, start: Expr::Int(0), stop: stop.clone(), body, sharing: None }];
+        }
+        self.block.extend(body);
+        Ok(())
+    }
+
+    /// The same value, but with a copy of each array in it that writing to `target` could disturb.
+    pub(super) fn apart_from(&mut self, value: Value, target: &Array) -> Result<Value> {
+        let is_target =
+            |it: &Array| (&it.data, &it.shape, &it.strides) == (&target.data, &target.shape, &target.strides);
+        match value {
+            Value::Formula(formula) => {
+                let operands = formula.operands.iter().map(|each| self.apart_from(each.clone(), target));
+                Ok(Value::Formula(Rc::new(Formula {
+                    operands: operands.collect::<Result<_>>()?,
+                    ..(*formula).clone()
+                })))
+            }
+            Value::Array(ref array) if !is_target(array) => {
+                let starts_before_end = |a, b| int("precedes", [edge(a, "min"), edge(b, "max")]);
+                let overlaps =
+                    logic("and", [starts_before_end(array, target), starts_before_end(target, array)]);
+                let copy = |it: &mut Self| it.copy(&value, array.element).map(Value::Array);
+                let chosen = self.choose(overlaps, &copy, &|_| Ok(value.clone()))?;
+                Ok(Value::Array(Array { shape: array.shape.clone(), ..self.array(chosen)? }))
+            }
+            other => Ok(other),
+        }
+    }
+}
+
+/// The lowest address in an array (`min`), or the one past its highest (`max`).
+fn edge(array: &Array, side: &'static str) -> Expr {
+    let start = Expr::Int(if side == "max" { array.element.size() } else { 0 });
+    let offset = array.shape.iter().zip(&array.strides).fold(start, |offset, (length, stride)| {
+        let reach = int("mul", [int("sub", [length.clone(), Expr::Int(1)]), stride.clone()]);
+        int("add", [offset, int(side, [reach, Expr::Int(0)])])
+    });
+    int("at", [array.data.clone(), offset, Expr::Int(1)])
+}

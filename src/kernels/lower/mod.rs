@@ -1,0 +1,246 @@
+//! Types a function for one list of parameter types, and lowers it to the kernel IR in the same walk.
+//!
+//! A name's type follows the flow of control, and each pair of a name and a type has variables of its
+//! own. Where paths meet, each converts its values to the joined types. A loop, or the whole function
+//! for its result, is lowered again until those types hold still.
+
+mod arrays;
+mod calls;
+mod creation;
+mod elementwise;
+mod expressions;
+mod library;
+mod loops;
+mod names;
+mod numbers;
+mod reductions;
+mod statements;
+mod values;
+
+use std::rc::Rc;
+
+use cranelift_entity::PrimaryMap;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
+
+use super::find::Finder;
+use super::ir::*;
+use super::known::{DefId, Known};
+use super::types::{Kind, Scalar, Scalar::*, Type};
+use super::usage::Usage;
+use crate::source::{Source, Span};
+use crate::syntax::tree::{self, ExprId, ExprKind};
+pub use creation::MAX_RANK;
+use values::{Array, Number, Value};
+
+/// How many functions may be waiting for the type of a callee.
+const MAX_NESTING: usize = 40;
+
+/// Why a function has no native code.
+#[derive(Debug, Clone)]
+pub struct Refusal {
+    pub span: Span,
+    pub reason: String,
+}
+
+type Result<T> = std::result::Result<T, Refusal>;
+/// The type of every bound name.
+type Bindings = IndexMap<String, Type>;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub def: DefId,
+    pub parameters: Vec<Type>,
+    /// Inferred if absent.
+    pub result: Option<Type>,
+    pub mode: Mode,
+}
+
+/// The instances of one module's kernels.
+pub struct Program<'a> {
+    pub finder: &'a Finder<'a>,
+    pub source: &'a Source,
+    pub instances: PrimaryMap<InstanceId, Instance>,
+    /// The values that are read when a kernel is bound, by name and type.
+    captures: IndexSet<String>,
+    done: IndexMap<Request, Result<InstanceId>>,
+    usages: FxHashMap<DefId, Rc<Usage>>,
+    unfinished: Vec<InstanceId>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(finder: &'a Finder<'a>, source: &'a Source) -> Self {
+        let (instances, captures, done, usages, unfinished) = Default::default();
+        Program { finder, source, instances, captures, done, usages, unfinished }
+    }
+
+    pub fn usage(&mut self, def: DefId) -> Rc<Usage> {
+        self.usages.entry(def).or_insert_with(|| Rc::new(Usage::of(self.finder, def))).clone()
+    }
+
+    pub fn instantiate(&mut self, request: &Request) -> Result<InstanceId> {
+        if let Some(known) = self.done.get(request) {
+            return known.clone();
+        }
+        let id = self.instances.push(Instance {
+            def: request.def,
+            mode: request.mode,
+            vars: PrimaryMap::new(),
+            parameters: Vec::new(),
+            // What a recursive call gives until a `return` says more: the type that joins with any number.
+            result: request.result.clone().unwrap_or(Type::Number(B1)),
+            body: Vec::new(),
+            needs: IndexSet::new(),
+            uses_guess: false,
+            is_recursive: false,
+        });
+        self.done.insert(request.clone(), Ok(id));
+        self.unfinished.push(id);
+        let outcome = self.lower(request, id).map(|()| id);
+        self.unfinished.pop();
+        self.done.insert(request.clone(), outcome.clone());
+        outcome
+    }
+
+    fn lower(&mut self, request: &Request, id: InstanceId) -> Result<()> {
+        let mut result = request.result.clone();
+        loop {
+            let mut lowerer = Lowerer::new(self, request, id, result.clone());
+            let parameters = lowerer.function(&request.parameters)?;
+            let Lowerer { vars, block, needs, uses_guess, result: found, .. } = lowerer;
+            let instance = &mut self.instances[id];
+            instance.result = found.clone().unwrap_or(Type::None);
+            if found == result {
+                *instance = Instance { vars, parameters, body: block, needs, uses_guess, ..instance.clone() };
+                return Ok(());
+            }
+            result = found;
+        }
+    }
+}
+
+struct Lowerer<'p, 'a> {
+    program: &'p mut Program<'a>,
+    tree: &'a tree::Module,
+    request: &'p Request,
+    id: InstanceId,
+    usage: Rc<Usage>,
+    vars: PrimaryMap<Var, Variable>,
+    homes: FxHashMap<(String, Type), Vec<Var>>,
+    /// `None` where control cannot reach.
+    bindings: Option<Bindings>,
+    block: Vec<Stmt>,
+    loops: Vec<loops::Enclosing>,
+    /// What each loop's types settled on last time, so that nested loops do not multiply the work.
+    settled: FxHashMap<Span, Bindings>,
+    result: Option<Type>,
+    needs: IndexSet<String>,
+    uses_guess: bool,
+    /// Whether a zero divisor raises here; it never does in an operation on whole arrays.
+    is_strict: bool,
+    span: Span,
+}
+
+impl<'p, 'a> Lowerer<'p, 'a> {
+    fn new(program: &'p mut Program<'a>, request: &'p Request, id: InstanceId, result: Option<Type>) -> Self {
+        Lowerer {
+            tree: program.finder.tree,
+            usage: program.usage(request.def),
+            span: program.finder.defs[request.def].node.name.span,
+            program,
+            request,
+            id,
+            vars: PrimaryMap::new(),
+            homes: FxHashMap::default(),
+            bindings: Some(Bindings::new()),
+            block: Vec::new(),
+            loops: Vec::new(),
+            settled: FxHashMap::default(),
+            result,
+            needs: IndexSet::new(),
+            uses_guess: false,
+            is_strict: request.mode.is_strict,
+        }
+    }
+
+    fn function(&mut self, types: &[Type]) -> Result<Vec<Vec<Var>>> {
+        let node = self.program.finder.defs[self.request.def].node;
+        if node.is_async || node.parameters.star.is_some() || node.parameters.double_star.is_some() {
+            return self.unsupported("this kind of function");
+        }
+        if node.parameters.iter().count() != types.len() {
+            return self.refuse("the signature has the wrong number of arguments");
+        }
+        if self.program.unfinished.len() > MAX_NESTING {
+            return self.refuse("kernels call each other too deeply");
+        }
+        let mut parameters = Vec::new();
+        for (parameter, of) in node.parameters.iter().zip(types) {
+            let home = self.home(&parameter.name.text, of);
+            self.bind(&parameter.name.text, of.clone());
+            parameters.push(home);
+        }
+        self.statements(&node.body)?;
+        if self.bindings.is_some() {
+            self.span = node.name.span;
+            self.give_back(Value::Known(Known::None))?;
+        }
+        Ok(parameters)
+    }
+
+    fn refuse<T>(&self, reason: impl Into<String>) -> Result<T> {
+        Err(Refusal { span: self.span, reason: reason.into() })
+    }
+
+    fn unsupported<T>(&self, what: &str) -> Result<T> {
+        self.refuse(format!("{what} has no native form"))
+    }
+
+    fn line(&self) -> u32 {
+        self.program.source.line(self.span.start)
+    }
+
+    fn emit(&mut self, statement: Stmt) {
+        self.block.push(statement);
+    }
+
+    /// Collects what `build` emits.
+    fn nested<T>(&mut self, build: impl FnOnce(&mut Self) -> Result<T>) -> Result<(Vec<Stmt>, T)> {
+        let outer = std::mem::take(&mut self.block);
+        let made = build(self);
+        Ok((std::mem::replace(&mut self.block, outer), made?))
+    }
+
+    fn when(&mut self, test: Expr, build: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if test != Expr::Int(0) {
+            let (then, ()) = self.nested(build)?;
+            self.emit(Stmt::If { test, then, otherwise: Vec::new() });
+        }
+        Ok(())
+    }
+
+    /// Raises a built-in exception if `test` holds.
+    fn fail_if(&mut self, test: Expr, class: &str, message: &str) {
+        if test != Expr::Int(0) {
+            let fail =
+                Stmt::Fail { text: format!("{class}\x1fs{message}"), values: vec![], line: self.line() };
+            self.emit(Stmt::If { test, then: vec![fail], otherwise: Vec::new() });
+        }
+    }
+
+    fn temporary(&mut self, slot: Slot) -> Var {
+        self.vars.push(Variable { name: String::new(), slot })
+    }
+
+    /// A new variable that starts with this value.
+    fn variable(&mut self, slot: Slot, value: Expr) -> Var {
+        let var = self.temporary(slot);
+        self.emit(Stmt::Assign(var, value));
+        var
+    }
+
+    /// An expression that is cheap to repeat.
+    fn simple(&mut self, of: Scalar, value: Expr) -> Expr {
+        if value.children().is_empty() { value } else { Expr::Var(self.variable(Slot::Number(of), value)) }
+    }
+}

@@ -1,0 +1,182 @@
+//! Values as lowering sees them: trees whose leaves are expressions.
+
+use super::elementwise::Formula;
+use super::*;
+
+#[derive(Clone)]
+pub enum Value {
+    Number(Number),
+    Array(Array),
+    /// An array that has not been computed, and need never be if it goes straight into a loop.
+    Formula(Rc<Formula>),
+    Tuple(Vec<Value>),
+    Dtype(Scalar),
+    Known(Known),
+}
+
+#[derive(Clone)]
+pub struct Number {
+    pub of: Scalar,
+    pub value: Expr,
+}
+
+#[derive(Clone)]
+pub struct Array {
+    pub element: Scalar,
+    pub data: Expr,
+    pub owner: Expr,
+    pub shape: Vec<Expr>,
+    /// In bytes.
+    pub strides: Vec<Expr>,
+}
+
+impl Array {
+    fn is_unit(&self) -> bool {
+        self.strides.last() == Some(&Expr::Int(self.element.size()))
+    }
+
+    pub fn address(&self, indices: &[Expr]) -> Expr {
+        let steps = indices.iter().zip(&self.strides);
+        steps
+            .fold(self.data.clone(), |base, (index, stride)| int("at", [base, index.clone(), stride.clone()]))
+    }
+}
+
+impl From<Number> for Value {
+    fn from(number: Number) -> Value {
+        Value::Number(number)
+    }
+}
+
+impl Value {
+    pub fn new(of: Scalar, value: Expr) -> Value {
+        Value::Number(Number { of, value })
+    }
+
+    pub fn type_of(&self) -> Type {
+        match self {
+            Value::Number(number) => Type::Number(number.of),
+            Value::Array(array) => {
+                Type::Array { element: array.element, rank: array.shape.len(), unit: array.is_unit() }
+            }
+            Value::Formula(it) => Type::Array { element: it.element, rank: it.shape.len(), unit: true },
+            Value::Tuple(items) => Type::Tuple(items.iter().map(Value::type_of).collect()),
+            Value::Dtype(scalar) => Type::Dtype(*scalar),
+            Value::Known(Known::None) => Type::None,
+            Value::Known(Known::Text(text)) => Type::Text(text.clone()),
+            Value::Known(known) => known.scalar().map_or(Type::Mixed, Type::Dtype),
+        }
+    }
+
+    /// The element type and shape of an array, computed or not.
+    pub fn extent(&self) -> Option<(Scalar, &[Expr])> {
+        match self {
+            Value::Array(array) => Some((array.element, &array.shape)),
+            Value::Formula(formula) => Some((formula.element, &formula.shape)),
+            _ => None,
+        }
+    }
+
+    pub fn assemble(of: &Type, leaves: &mut impl Iterator<Item = Expr>) -> Value {
+        let mut next = || leaves.next().expect("there is a leaf for each part");
+        match *of {
+            Type::Number(scalar) => Value::new(scalar, next()),
+            Type::Array { element, rank, unit } => {
+                let (data, owner, shape) = (next(), next(), (0..rank).map(|_| next()).collect());
+                let stride = |axis| if unit && axis == rank - 1 { Expr::Int(element.size()) } else { next() };
+                Value::Array(Array { element, data, owner, shape, strides: (0..rank).map(stride).collect() })
+            }
+            Type::Tuple(ref items) => {
+                Value::Tuple(items.iter().map(|it| Value::assemble(it, leaves)).collect())
+            }
+            Type::Text(ref text) => Value::Known(Known::Text(text.clone())),
+            Type::Dtype(scalar) => Value::Dtype(scalar),
+            Type::None => Value::Known(Known::None),
+            Type::Mixed => Value::Known(Known::Unknown),
+        }
+    }
+
+    pub fn held_in(of: &Type, vars: &[Var]) -> Value {
+        Value::assemble(of, &mut vars.iter().copied().map(Expr::Var))
+    }
+}
+
+impl Lowerer<'_, '_> {
+    /// Converts a value, and takes it apart in the order of [`parts`].
+    pub(super) fn leaves(&mut self, value: Value, to: &Type) -> Result<Vec<Expr>> {
+        match (value, to) {
+            (Value::Number(number), Type::Number(to)) => Ok(vec![self.cast(number, *to)?]),
+            (Value::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
+                let each = items.into_iter().zip(types).map(|(item, to)| self.leaves(item, to));
+                Ok(each.collect::<Result<Vec<_>>>()?.concat())
+            }
+            (value, &Type::Array { unit, .. }) if value.type_of().join(to) == *to => {
+                let Array { data, owner, shape, mut strides, .. } = self.array(value)?;
+                strides.truncate(shape.len() - usize::from(unit));
+                Ok([vec![data, owner], shape, strides].concat())
+            }
+            (value, _) if value.type_of() == *to && *to != Type::Mixed => Ok(Vec::new()),
+            (_, Type::Mixed) => self.unsupported("passing this value around"),
+            (value, _) => self.refuse(format!("`{}` cannot become `{to}`", value.type_of())),
+        }
+    }
+
+    pub(super) fn store(&mut self, vars: &[Var], of: &Type, value: Value) -> Result<()> {
+        let mut moves: Vec<_> = vars.iter().copied().zip(self.leaves(value, of)?).collect();
+        moves.retain(|(var, leaf)| *leaf != Expr::Var(*var));
+        // A leaf may read a variable that an earlier one overwrites, as in `pair = pair[1], pair[0]`.
+        for index in 1..moves.len() {
+            let (var, leaf) = moves[index].clone();
+            if leaf.vars().iter().any(|read| moves[..index].iter().any(|(written, _)| written == read)) {
+                moves[index].1 = Expr::Var(self.variable(self.vars[var].slot, leaf));
+            }
+        }
+        moves.into_iter().for_each(|(var, leaf)| self.emit(Stmt::Assign(var, leaf)));
+        Ok(())
+    }
+
+    pub(super) fn temporaries(&mut self, of: &Type) -> Vec<Var> {
+        parts(of).into_iter().map(|part| self.temporary(part.slot())).collect()
+    }
+
+    /// A copy that assignments to the source's variables leave alone.
+    pub(super) fn snapshot(&mut self, value: Value) -> Result<Value> {
+        if let Value::Known(_) | Value::Number(Number { value: Expr::Int(_), .. }) = value {
+            return Ok(value);
+        }
+        let of = value.type_of();
+        let vars = self.temporaries(&of);
+        self.store(&vars, &of, value)?;
+        Ok(Value::held_in(&of, &vars))
+    }
+
+    pub(super) fn number(&self, value: Value) -> Result<Number> {
+        match value {
+            Value::Number(number) => Ok(number),
+            other => self.refuse(format!("a number is needed here, not `{}`", other.type_of())),
+        }
+    }
+
+    pub(super) fn integer(&mut self, value: Value) -> Result<Expr> {
+        match value {
+            Value::Number(number) if number.of.is_integer() => self.cast(number, I8),
+            other => self.refuse(format!("an integer is needed here, not `{}`", other.type_of())),
+        }
+    }
+
+    pub(super) fn array(&mut self, value: Value) -> Result<Array> {
+        match value {
+            Value::Array(array) => Ok(array),
+            Value::Formula(ref formula) => self.copy(&value, formula.element),
+            other => self.refuse(format!("an array is needed here, not `{}`", other.type_of())),
+        }
+    }
+
+    pub(super) fn dtype(&self, value: &Value) -> Result<Scalar> {
+        match (value.type_of(), value) {
+            (Type::Dtype(scalar), _) => Ok(scalar),
+            (_, Value::Known(known)) if let Some(scalar) = known.scalar() => Ok(scalar),
+            _ => self.unsupported("this dtype"),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! `ophid-kernels.h`: the runtime of kernels, which only the modules that need it include.
+//!
+//! The decorators are written in Python, once, for compiled and uncompiled use. The header holds them as
+//! ophid itself compiles them.
+
+use std::sync::LazyLock;
+
+use minijinja::{context, value::Serde};
+
+use crate::emit::templates::render;
+use crate::translate::embed;
+
+pub const HEADER_NAME: &str = "ophid-kernels.h";
+
+macro_rules! files {
+    ($folder:literal, $suffix:literal: $($name:literal),*) => {
+        &[$(($name, include_str!(concat!("../../", $folder, $name, $suffix)))),*]
+    };
+}
+
+const HEADERS: &[(&str, &str)] =
+    files!("templates/kernels/", "": "numbers.h", "complex.h", "elementary.h", "entries.h");
+const SOURCES: &[(&str, &str)] =
+    files!("templates/kernels/", "": "threads.c", "blocks.c", "arrays.c", "calls.c", "ufuncs.c", "engine.c");
+
+/// A C file that compiles the header's functions for other files to link with.
+pub const LIBRARY: &str = include_str!("../../templates/kernels/library.c");
+
+/// In the order in which they import each other.
+const MODULES: &[(&str, &str)] =
+    files!("python/ophid/", ".py": "types", "_native", "_generic", "_decorators", "_stand_in");
+
+pub fn header() -> &'static str {
+    static HEADER: LazyLock<String> = LazyLock::new(|| {
+        let mut hasher = blake3::Hasher::new();
+        HEADERS.iter().chain(SOURCES).chain(MODULES).for_each(|(_, text)| _ = hasher.update(text.as_bytes()));
+        let modules: Vec<_> = MODULES.iter().map(|(name, text)| (name, embed(name, text))).collect();
+        let version = &hasher.finalize().to_hex()[..12];
+        render(
+            "kernels/runtime.h.j2",
+            context! { version, headers => Serde(HEADERS), sources => Serde(SOURCES), modules => Serde(modules) },
+        )
+    });
+    &HEADER
+}
+
+/// Whether a module's C needs the header.
+pub fn is_included_by(c: &[u8]) -> bool {
+    c.split(|&byte| byte == b'\n')
+        .take(8)
+        .any(|line| line.starts_with(b"#") && line.ends_with(b"kernels.h\""))
+}

@@ -1,0 +1,67 @@
+//! Decides whether the iterations of a `prange` loop are independent enough to share among threads.
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
+
+use super::ir::*;
+
+/// `None` if the loop can end early, or carries a variable along that is not a plain accumulator.
+pub fn share(body: &[Stmt], counter: Var) -> Option<Sharing> {
+    let all = flatten(body);
+    if breaks(body) || all.iter().any(|each| matches!(each, Stmt::Return(_))) {
+        return None;
+    }
+    let written: FxHashSet<_> = all.iter().flat_map(|each| each.writes()).collect();
+    let mut inherited = IndexSet::new();
+    find_inherited(body, &mut FxHashSet::from_iter([counter]), &mut inherited);
+    let carried = inherited.into_iter().filter(|var| written.contains(var));
+    Some(Sharing { reductions: carried.map(|var| Some((var, combiner(&all, var)?))).collect::<Option<_>>()? })
+}
+
+/// Whether a loop with this body has a `break` of its own.
+pub fn breaks(body: &[Stmt]) -> bool {
+    body.iter().any(|statement| match statement {
+        Stmt::If { then, otherwise, .. } => breaks(then) || breaks(otherwise),
+        other => matches!(other, Stmt::Break),
+    })
+}
+
+/// Collects the variables that may be read before they are assigned. Returns whether the block's end
+/// can be reached.
+fn find_inherited(block: &[Stmt], assigned: &mut FxHashSet<Var>, inherited: &mut IndexSet<Var>) -> bool {
+    for statement in block {
+        inherited
+            .extend(statement.reads().into_iter().flat_map(Expr::vars).filter(|it| !assigned.contains(it)));
+        assigned.extend(statement.writes());
+        let ends = statement.blocks().into_iter().filter_map(|inner| {
+            let mut after = assigned.clone();
+            find_inherited(inner, &mut after, inherited).then_some(after)
+        });
+        match (statement, ends.reduce(|a, b| &a & &b)) {
+            (Stmt::If { .. }, Some(after)) => *assigned = after,
+            (Stmt::If { .. } | Stmt::Break | Stmt::Continue | Stmt::Fail { .. }, _) => return false,
+            _ => {}
+        }
+    }
+    true
+}
+
+/// The one operation with which `var` accumulates, if that is all that happens to it.
+fn combiner(all: &[&Stmt], var: Var) -> Option<&'static str> {
+    let mut found = IndexSet::new();
+    for statement in all {
+        let reads = statement.reads().into_iter().flat_map(Expr::vars).filter(|&it| it == var).count();
+        match statement {
+            Stmt::Assign(dest, Expr::Op(name, _, args)) if *dest == var && reads == 1 => {
+                found.insert(match (*name, args.iter().position(|it| *it == Expr::Var(var))?) {
+                    ("sub", 0) => "add",
+                    (name @ ("add" | "mul" | "min" | "max" | "and" | "or" | "xor"), _) => name,
+                    _ => return None,
+                });
+            }
+            _ if reads > 0 || statement.writes().contains(&var) => return None,
+            _ => {}
+        }
+    }
+    found.pop().filter(|_| found.is_empty())
+}

@@ -1,0 +1,250 @@
+//! What a function's body suggests about its names: which are arrays, of what rank, and which must be
+//! integers. Signatures are guessed from this where none is written.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::evaluate::subscripts;
+use super::find::Finder;
+use super::known::{DefId, Known};
+use crate::scope::operands;
+use crate::syntax::tree::*;
+
+/// Functions whose first argument is an array.
+#[rustfmt::skip]
+const TAKE_ARRAYS: &[&str] = &[
+    "len", "enumerate", "zip", "sum", "prod", "mean", "var", "std", "any", "all", "argmin", "argmax", "amin",
+    "amax", "nansum", "nanmean", "nanmin", "nanmax", "dot", "copy", "cumsum", "empty_like", "zeros_like",
+    "ones_like", "full_like", "searchsorted", "ascontiguousarray",
+];
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Hint {
+    pub rank: usize,
+    /// Whether it, or its elements, are used as an index or a count.
+    pub is_integer: bool,
+    /// Whether anything but reading its elements and its shape is done with it.
+    pub escapes: bool,
+}
+
+#[derive(Default)]
+pub struct Usage {
+    hints: FxHashMap<String, Hint>,
+    pub locals: FxHashSet<String>,
+    pub returns_value: bool,
+}
+
+impl Usage {
+    pub fn of(finder: &Finder, def: DefId) -> Usage {
+        Self::within(finder, def, &mut FxHashMap::default())
+    }
+
+    fn within(finder: &Finder, def: DefId, callees: &mut FxHashMap<DefId, Vec<Hint>>) -> Usage {
+        let node = finder.defs[def].node;
+        let mut reader = Reader { finder, def, callees, usage: Usage::default() };
+        reader.usage.locals.extend(node.parameters.iter().map(|each| each.name.text.clone()));
+        // Hints travel backwards through assignments, one step in each round.
+        (0..4).for_each(|_| reader.statements(&node.body));
+        reader.usage
+    }
+
+    pub fn hint(&self, name: &str) -> Hint {
+        self.hints.get(name).copied().unwrap_or_default()
+    }
+}
+
+struct Reader<'a> {
+    finder: &'a Finder<'a>,
+    def: DefId,
+    callees: &'a mut FxHashMap<DefId, Vec<Hint>>,
+    usage: Usage,
+}
+
+const ANY: Hint = Hint { rank: 0, is_integer: false, escapes: true };
+const INTEGER: Hint = Hint { is_integer: true, ..ANY };
+
+fn array(rank: usize) -> Hint {
+    Hint { rank, ..ANY }
+}
+
+impl Reader<'_> {
+    fn statements(&mut self, body: &[Stmt]) {
+        for statement in body {
+            match &statement.kind {
+                StmtKind::Assign { targets, value } => targets.iter().for_each(|&it| self.assign(it, *value)),
+                StmtKind::AnnAssign { target, value: Some(value), .. } => self.assign(*target, *value),
+                StmtKind::AugAssign { target, value, .. } => {
+                    let hint = self.target(*target);
+                    self.read(*value, Hint { rank: 0, ..hint });
+                }
+                StmtKind::For { target, iter, body, orelse, .. } => {
+                    self.iterate(*target, *iter);
+                    self.statements(body);
+                    self.statements(orelse);
+                }
+                StmtKind::While { test, body, orelse } => {
+                    self.read(*test, ANY);
+                    self.statements(body);
+                    self.statements(orelse);
+                }
+                StmtKind::If { clauses, orelse } => {
+                    for clause in clauses {
+                        self.read(clause.test, ANY);
+                        self.statements(&clause.body);
+                    }
+                    self.statements(orelse);
+                }
+                StmtKind::Return(Some(value)) => {
+                    self.usage.returns_value = true;
+                    self.read(*value, ANY);
+                }
+                StmtKind::Expr(value) | StmtKind::Assert { test: value, .. } => self.read(*value, ANY),
+                StmtKind::Pass | StmtKind::Break | StmtKind::Continue | StmtKind::Return(None) => {}
+                StmtKind::Raise { .. } => {}
+                _ => self.usage.hints.values_mut().for_each(|hint| hint.escapes = true),
+            }
+        }
+    }
+
+    fn assign(&mut self, target: ExprId, value: ExprId) {
+        let tree = self.finder.tree;
+        match (&tree[target].kind, &tree[value].kind) {
+            (ExprKind::Tuple(targets), ExprKind::Tuple(values)) if targets.len() == values.len() => {
+                targets.iter().zip(values).for_each(|(&target, &value)| self.assign(target, value));
+            }
+            (ExprKind::Tuple(targets), ExprKind::Attribute { value, name }) if name.text == "shape" => {
+                self.target(target);
+                self.read(*value, Hint { escapes: false, ..array(targets.len()) });
+            }
+            _ => {
+                let hint = self.target(target);
+                self.read(value, hint);
+            }
+        }
+    }
+
+    /// Notes a binding, and returns what is wanted of the value.
+    fn target(&mut self, target: ExprId) -> Hint {
+        match &self.finder.tree[target].kind {
+            ExprKind::Name(name) => {
+                self.usage.locals.insert(name.clone());
+                return Hint { escapes: true, ..self.usage.hint(name) };
+            }
+            ExprKind::Tuple(items) | ExprKind::List(items) => {
+                items.iter().for_each(|&it| _ = self.target(it))
+            }
+            ExprKind::Subscript { value, .. } => {
+                self.read(target, ANY);
+                self.read(*value, ANY);
+            }
+            _ => self.read(target, ANY),
+        }
+        ANY
+    }
+
+    fn iterate(&mut self, target: ExprId, iter: ExprId) {
+        let (tree, hint) = (self.finder.tree, self.target(target));
+        let ExprKind::Call { callee, arguments } = &tree[iter].kind else {
+            return self.read(iter, Hint { rank: hint.rank + 1, escapes: hint.rank > 0, ..hint });
+        };
+        match (last_name(tree, *callee), &tree[target].kind, &arguments.positional[..]) {
+            ("enumerate", ExprKind::Tuple(targets), &[inner, ..]) if targets.len() == 2 => {
+                self.iterate(targets[1], inner)
+            }
+            ("zip", ExprKind::Tuple(targets), inner) => {
+                targets.iter().zip(inner).for_each(|(&target, &inner)| self.iterate(target, inner))
+            }
+            _ => self.read(iter, ANY),
+        }
+    }
+
+    fn read(&mut self, id: ExprId, wanted: Hint) {
+        let tree = self.finder.tree;
+        let number = Hint { is_integer: wanted.is_integer, ..ANY };
+        match &tree[id].kind {
+            ExprKind::Name(name) => {
+                let hint = self.usage.hints.entry(name.clone()).or_default();
+                hint.rank = hint.rank.max(wanted.rank).min(4);
+                hint.is_integer |= wanted.is_integer;
+                hint.escapes |= wanted.escapes;
+            }
+            ExprKind::Subscript { value, index } => {
+                let parts = subscripts(tree, index);
+                parts.iter().for_each(|&part| self.read(part, INTEGER));
+                if let ExprKind::Attribute { value, name } = &tree[*value].kind
+                    && name.text == "shape"
+                {
+                    let axis = match &tree[*index].kind {
+                        ExprKind::Literal(Literal::Int(axis)) => u8::try_from(axis).unwrap_or(0),
+                        _ => 0,
+                    };
+                    return self.read(*value, Hint { escapes: false, ..array(usize::from(axis) + 1) });
+                }
+                let slices =
+                    parts.iter().filter(|&&it| matches!(tree[it].kind, ExprKind::Slice { .. })).count();
+                let rank = parts.len() + wanted.rank.saturating_sub(slices);
+                self.read(*value, Hint { rank, escapes: slices + wanted.rank > 0, ..number });
+            }
+            ExprKind::Attribute { value, name } => match name.text.as_str() {
+                "real" | "imag" | "conjugate" => self.read(*value, ANY),
+                "shape" | "size" | "ndim" => self.read(*value, Hint { escapes: false, ..array(1) }),
+                "T" => self.read(*value, array(2)),
+                "copy" | "astype" => self.read(*value, array(wanted.rank.max(1))),
+                _ => self.read(*value, array(1)),
+            },
+            ExprKind::Binary { left, op, right } => {
+                let hint = match op {
+                    BinaryOp::Div | BinaryOp::Pow => ANY,
+                    BinaryOp::LShift | BinaryOp::RShift | BinaryOp::Xor => INTEGER,
+                    _ => number,
+                };
+                self.read(*left, hint);
+                self.read(*right, hint);
+            }
+            ExprKind::Call { callee, arguments } => {
+                self.read(*callee, Hint { rank: wanted.rank, ..ANY });
+                let hints = self.argument_hints(*callee, arguments.positional.len(), wanted);
+                for (index, &argument) in arguments.positional.iter().enumerate() {
+                    self.read(argument, hints.get(index).copied().unwrap_or(ANY));
+                }
+                arguments.keywords.iter().for_each(|keyword| self.read(keyword.value, ANY));
+            }
+            kind @ (ExprKind::Unary { .. } | ExprKind::Slice { .. } | ExprKind::Tuple(_)) => {
+                operands(kind).into_iter().for_each(|each| self.read(each, number))
+            }
+            ExprKind::Comprehension(_) | ExprKind::Lambda { .. } => {
+                self.usage.hints.values_mut().for_each(|hint| hint.escapes = true)
+            }
+            kind => operands(kind).into_iter().for_each(|each| self.read(each, ANY)),
+        }
+    }
+
+    fn argument_hints(&mut self, callee: ExprId, count: usize, wanted: Hint) -> Vec<Hint> {
+        let (finder, name) = (self.finder, last_name(self.finder.tree, callee));
+        if let (Known::Kernel(def, _), _) = finder.look_up(finder.defs[self.def].home, name) {
+            if !self.callees.contains_key(&def) {
+                self.callees.insert(def, Vec::new());
+                let usage = Usage::within(finder, def, self.callees);
+                let parameters = finder.defs[def].node.parameters.iter();
+                self.callees.insert(def, parameters.map(|each| usage.hint(&each.name.text)).collect());
+            }
+            return self.callees[&def].clone();
+        }
+        match name {
+            "range" | "prange" => vec![INTEGER; count],
+            "empty" | "zeros" | "ones" | "full" => vec![INTEGER],
+            "len" => vec![Hint { escapes: false, ..array(1) }],
+            "min" | "max" if count == 1 => vec![array(1)],
+            "min" | "max" | "abs" => vec![Hint { rank: 0, ..wanted }; count],
+            "zip" | "dot" => vec![array(1); count],
+            _ if TAKE_ARRAYS.contains(&name) => vec![array(wanted.rank.max(1))],
+            _ => Vec::new(),
+        }
+    }
+}
+
+fn last_name(tree: &Module, id: ExprId) -> &str {
+    match &tree[id].kind {
+        ExprKind::Name(name) | ExprKind::Attribute { name: Name { text: name, .. }, .. } => name,
+        _ => "",
+    }
+}

@@ -1,0 +1,263 @@
+/* What generated kernels see: their operands, their memory and their way of failing. None of it needs the GIL. */
+
+#define OPH_MAX_RANK 8
+#define OPH_MAX_OPERANDS 32
+#define OPH_FAULT_VALUES 6
+#define OPH_TRACE_DEPTH 16
+/* How much of the C stack a recursive kernel may use; macOS gives a thread 512 KB. */
+#define OPH_RECURSION_ROOM (384 * 1024)
+
+/* In the order of SCALARS in types.py. */
+typedef enum { OPH_B1, OPH_I1, OPH_U1, OPH_I2, OPH_U2, OPH_I4, OPH_U4, OPH_I8, OPH_U8, OPH_F4, OPH_F8, OPH_C8, OPH_C16 } oph_scalar;
+static const unsigned char oph_sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 8, 16};
+
+typedef union {
+    oph_b1 b1; oph_i1 i1; oph_u1 u1; oph_i2 i2; oph_u2 u2; oph_i4 i4; oph_u4 u4; oph_i8 i8; oph_u8 u8;
+    oph_f4 f4; oph_f8 f8; oph_c8 c8; oph_c16 c16;
+} oph_number;
+
+typedef char *oph_address;
+
+/* Heads a block that a kernel allocated, or stands for an argument. Only one thread ever counts on it. */
+typedef struct oph_block {
+    oph_i8 count;
+    /* The argument, borrowed; null for a block. */
+    PyObject *array;
+} *oph_owner;
+
+/* A number or an array in each of some rows. A lone number is in `value`, and `data` points at it. */
+typedef struct {
+    oph_address data;
+    oph_i8 step;
+    oph_owner owner;
+    oph_scalar type;
+    int rank;
+    oph_number value;
+    oph_i8 shape[OPH_MAX_RANK], strides[OPH_MAX_RANK];
+} oph_operand;
+
+typedef struct oph_bound oph_bound;
+
+/* An exception that waits for the GIL. */
+typedef struct {
+    /* In the format that `_native.py` reads. */
+    const char *text;
+    /* The kernel of another module that it came from, if any. */
+    const oph_bound *source;
+    int line, value_count, depth;
+    struct { oph_scalar type; oph_number number; } values[OPH_FAULT_VALUES];
+    /* Innermost first. */
+    struct { const oph_spec *spec; const char *name; int line; } trace[OPH_TRACE_DEPTH];
+} oph_failure;
+
+/* One thread's part in one call. */
+typedef struct {
+    const oph_operand *captured;
+    oph_operand *results;
+    int may_share;
+    uintptr_t stack_start;
+    oph_failure failure;
+} oph_run;
+
+/* Does rows or iterations `begin` to `end`, in order. For an entry, `state` is its operands. Returns 0 or -1. */
+typedef int (*oph_task)(oph_run *run, void *state, oph_i8 begin, oph_i8 end);
+
+typedef struct {
+    /* `tuned` needs unit steps along the last axis of every array. */
+    oph_task plain, tuned;
+    /* The branch-free form of a ufunc, on dense elements. Returns whether its results are in doubt. */
+    int (*block)(oph_run *run, char *const *in, char *OPH_RESTRICT out, int count);
+    const char *result;
+    /* Its signature and what it relies on; see `_native.py`. */
+    const char *text;
+} oph_entry;
+
+/* What `oph_spec.kernel` points at. */
+typedef struct {
+    /* Ends with an entry of nulls. */
+    const oph_entry *entries;
+    /* A digit for each parameter: the rank at which the function only reads its elements and shape, or 0. */
+    const char *read_ranks;
+} oph_kernel;
+
+/* An entry, with the values of the globals that it reads. */
+struct oph_bound {
+    const oph_entry *entry;
+    oph_operand *captured;
+    /* Makes an exception from a failure's text and values. */
+    PyObject *explain;
+    PyObject *kept;
+    /* The oph_scalar of each operand, as bytes. */
+    PyObject *types;
+    int releases_gil;
+};
+
+#define OPH_STEP(base, index, stride) ((base) + (oph_i8)(index) * (stride))
+#define OPH_ELEMENT(T, address) (*(oph_##T *)(address))
+#define OPH_ROW(operand) OPH_STEP((operand).data, row, (operand).step)
+#define OPH_UNWIND(at) do { run->failure.line = (at); goto failed; } while (0)
+#define OPH_INDEX(dest, index, length, at) \
+    do { \
+        if (oph_unlikely(!oph_is_between_i8(dest = (index), length))) { \
+            if (!oph_is_between_i8(dest = oph_add_i8(dest, length), length)) { \
+                oph_fault_index(run, oph_sub_i8(dest, length), length); \
+                OPH_UNWIND(at); \
+            } \
+        } \
+    } while (0)
+
+#if OPH_GNU
+#define OPH_RARE static __attribute__((cold, noinline, unused))
+#define OPH_SHARED static __attribute__((noinline, unused))
+#else
+#define OPH_RARE static
+#define OPH_SHARED static
+#endif
+
+OPH_RARE void oph_fault(oph_run *run, const char *text)
+{
+    run->failure.text = text;
+    run->failure.source = NULL;
+    run->failure.value_count = run->failure.depth = 0;
+}
+
+OPH_RARE oph_number *oph_fault_value(oph_run *run, oph_scalar type)
+{
+    run->failure.values[run->failure.value_count].type = type;
+    return &run->failure.values[run->failure.value_count++].number;
+}
+
+OPH_RARE void oph_fault_index(oph_run *run, oph_i8 index, oph_i8 length)
+{
+    oph_fault(run, "IndexError\037sindex \037+v\037+s is out of bounds for an axis of size \037+v");
+    oph_fault_value(run, OPH_I8)->i8 = index;
+    oph_fault_value(run, OPH_I8)->i8 = length;
+}
+
+OPH_RARE void oph_add_to_trace(oph_run *run, const oph_spec *spec, const char *name)
+{
+    oph_failure *failure = &run->failure;
+    if (!spec || failure->depth == OPH_TRACE_DEPTH) return;
+    failure->trace[failure->depth].spec = spec;
+    failure->trace[failure->depth].name = name;
+    failure->trace[failure->depth++].line = failure->line;
+}
+
+/* `here` is an address on the C stack, which grows downwards. */
+OPH_INLINE int oph_enter_recursion(oph_run *run, const void *here)
+{
+    if (oph_likely((uintptr_t)here + OPH_RECURSION_ROOM > run->stack_start)) return 0;
+    oph_fault(run, "RecursionError\037smaximum recursion depth exceeded in a kernel");
+    return -1;
+}
+
+OPH_INLINE void oph_begin_run(oph_run *run, const oph_operand *captured, int may_share)
+{
+    run->captured = captured;
+    run->results = NULL;
+    run->may_share = may_share;
+    run->stack_start = (uintptr_t)run;
+}
+
+OPH_INLINE void oph_begin_operand(oph_operand *operand, oph_scalar type, int rank)
+{
+    operand->data = (char *)&operand->value;
+    operand->step = 0;
+    operand->owner = NULL;
+    operand->type = type;
+    operand->rank = rank;
+}
+
+/* For a parameter that takes a `float64` or an `int64`. */
+OPH_INLINE oph_f8 oph_real_in_row(const oph_operand *operand, oph_i8 row)
+{
+    return operand->type == OPH_F8 ? OPH_ELEMENT(f8, OPH_ROW(*operand)) : (oph_f8)OPH_ELEMENT(i8, OPH_ROW(*operand));
+}
+
+/* Whether two operands may share memory in their first `count` rows. They are numbers. */
+OPH_INLINE int oph_overlaps(const oph_operand *a, const oph_operand *b, oph_i8 count)
+{
+    const oph_i8 a_reach = (count - 1) * a->step, b_reach = (count - 1) * b->step;
+    const oph_i8 gap = (oph_i8)((uintptr_t)b->data - (uintptr_t)a->data);
+    return gap + oph_min_i8(b_reach, 0) < oph_max_i8(a_reach, 0) + oph_sizes[a->type] &&
+           oph_min_i8(a_reach, 0) < gap + oph_max_i8(b_reach, 0) + oph_sizes[b->type];
+}
+
+/* Whether a binary ufunc accumulates into one element. */
+OPH_INLINE int oph_is_reduction(const oph_operand *operands, oph_i8 count)
+{
+    return operands[0].data == operands[2].data && !operands[0].step && !operands[2].step &&
+           !oph_overlaps(&operands[1], &operands[2], count);
+}
+
+#define OPH_ALIGNMENT 32
+#define oph_memory_of(owner) ((char *)((owner) + 1) + (0 - (uintptr_t)((owner) + 1)) % OPH_ALIGNMENT)
+
+OPH_SHARED oph_owner oph_allocate(oph_run *run, oph_i8 bytes, int zeroed)
+{
+    const size_t size = (size_t)bytes + sizeof(struct oph_block) + OPH_ALIGNMENT;
+    oph_owner owner = bytes > PY_SSIZE_T_MAX / 2 ? NULL : zeroed && size > 4096 ? calloc(1, size) : malloc(size);
+    if (!owner) {
+        oph_fault(run, "MemoryError\037sa kernel cannot allocate its array");
+        return NULL;
+    }
+    if (zeroed && size <= 4096) memset(oph_memory_of(owner), 0, (size_t)bytes);
+    owner->count = 1;
+    owner->array = NULL;
+    return owner;
+}
+
+OPH_SHARED void oph_release_block(oph_owner owner)
+{
+    if (--owner->count == 0) free(owner);
+}
+
+OPH_INLINE void oph_keep(oph_owner owner) { if (owner) owner->count++; }
+OPH_INLINE void oph_drop(oph_owner owner) { if (owner) oph_release_block(owner); }
+
+OPH_INLINE void oph_hold(oph_owner *variable, oph_owner owner)
+{
+    oph_keep(owner);
+    oph_drop(*variable);
+    *variable = owner;
+}
+
+OPH_SHARED oph_task oph_choose_task(const oph_entry *entry, const oph_operand *operands, int count)
+{
+    for (const oph_operand *each = operands; each < operands + count; each++) {
+        const int last = each->rank - 1;
+        if (last >= 0 && each->strides[last] != oph_sizes[each->type] && each->shape[last] > 1) return entry->plain;
+    }
+    return entry->tuned && oph_can_tune() ? entry->tuned : entry->plain;
+}
+
+/* Calls a kernel of another module. Its result, a number if any, goes after its `count` operands. */
+OPH_SHARED int oph_call_linked(oph_run *run, int capture, oph_operand *operands, int count)
+{
+    const oph_operand *captured = run->captured;
+    oph_operand *results = run->results;
+    const oph_bound *callee = (const oph_bound *)captured[capture].data;
+    int status;
+    run->captured = callee->captured;
+    run->results = operands + count;
+    status = oph_choose_task(callee->entry, operands, count)(run, operands, 0, 1);
+    if (status < 0 && !run->failure.source) run->failure.source = callee;
+    run->captured = captured;
+    run->results = results;
+    return status;
+}
+
+#define OPH_PARTS 64
+OPH_INLINE int oph_part_count(oph_i8 first, oph_i8 last)
+{
+    return first < last ? (int)oph_min_u8((oph_u8)last - (oph_u8)first, OPH_PARTS) : 0;
+}
+
+/* Runs `task` from `first` to `last` in parts, on threads. Each part has its own state, unless `state_size` is 0. */
+OPH_API int oph_share(oph_run *run, oph_task task, void *states, size_t state_size, oph_i8 first, oph_i8 last);
+
+/* In a module with kernels, `numba` and `ophid` are stand-ins. */
+OPH_API PyObject *oph_import_or_stand_in(oph_frame *f, PyObject *name, PyObject *wanted, int level, oph_laziness laziness);
+#define oph_import_module(f, name, wanted, level, laziness) oph_import_or_stand_in(f, name, wanted, level, laziness)
+
+OPH_END_KERNELS
