@@ -292,6 +292,13 @@ static int64_t oph_nanoseconds(void)
 #endif
 }
 
+/* Building with -DOPH_LOG_EXITS shows which fast bodies are left, and how. */
+#ifdef OPH_LOG_EXITS
+#define oph_log_exit(spec, how) fprintf(stderr, "%s: %s\n", PyUnicode_AsUTF8((spec)->code->co_qualname), how)
+#else
+#define oph_log_exit(spec, how) (void)0
+#endif
+
 /* Counts a call that the fast body did not see through. If half of them fail, it is passed over for a while. */
 static void oph_note_miss(oph_spec *spec)
 {
@@ -312,6 +319,7 @@ static unsigned short oph_next_patience(oph_spec *spec, int has_lasted)
 static int oph_start_exit(oph_frame *f, PyThreadState *ts, oph_function *function, oph_program program)
 {
     oph_spec *spec = function->spec;
+    oph_log_exit(spec, program.next);
     program.next++;
     int resume = oph_read_number(&program), is_linked = oph_accept(&program, 'L');
     PyObject *error = oph_take_error();
@@ -340,6 +348,7 @@ int oph_leave_fast_body(oph_frame *f, PyThreadState *ts, oph_function *function,
         f->state = OPH_FINISHED;
         int way = oph_find_way_back(f, saved, ways_back);
         if (way) return spec->returned_at = oph_nanoseconds(), way;
+        oph_log_exit(spec, "no way back");
         f->patience = oph_next_patience(spec, 0);
     }
     if (spec->kind == OPH_PLAIN) {
@@ -366,6 +375,7 @@ oph_word oph_decline_call(PyThreadState *ts, oph_function *function, oph_saved *
         if (oph_enter_slowly(ts) < 0) return 0;
         may_succeed |= !oph_entry_is_slow(ts, saved);
     }
+    oph_log_exit(spec, "declined");
     if (oph_box_words(words, count, parameters) < 0) return 0;
     if (may_succeed && oph_establish_trust(function)) {
         for (int i = 0; i < count; i++) words[i] = oph_object_word(parameters[i]);
