@@ -46,6 +46,7 @@ rows! {
     IS_STARTING: pure is_starting(0) -> Flag;
     TAKE_LOCAL: pure take_local(1) -> Object;
     YIELD_WORD: new yield_word(1) -> Word;
+    YIELD_TUPLE: pure yield_word(1) -> Word;
     RECEIVE: lookup take_sent(0) -> Object;
     WANTS_FAST_BODY: pure wants_fast_body(0) -> Flag;
     SAVE_WORD: pure save_word(2);
@@ -122,6 +123,8 @@ rows! {
     EXACT_DOUBLE: guard exact_double(1) -> Float;
     REAL_INT: guard real_int(2) -> Int;
     SETTLE_REAL: guard settle_real(2) -> Float;
+    FLOOR_DIVIDE_REAL: guard floor_divide_real(3) -> Float;
+    MODULO_REAL: guard modulo_real(3) -> Float;
     POWER_REAL: guard power_real(3) -> Float;
     DIVIDE_FLOAT: guard divide_float(2) -> Float;
     FLOOR_DIVIDE_FLOAT: guard floor_divide_float(2) -> Float;
@@ -175,6 +178,8 @@ rows! {
     DICT_SEEK: guard dict_seek(4) -> Int;
     DICT_ENTRY: pure dict_entry(3) -> Object;
     SET_HAS: guard set_has(2) -> Flag;
+    SEQUENCE_HAS: guard sequence_has(2) -> Flag;
+    SAME_INSTANCE: guard same_instance(2) -> Flag;
     SET_INSERT: foreign set_insert(2);
     IS_INSTANCE: foreign is_instance(2) -> Flag;
     ANY: foreign any(1) -> Flag;
@@ -194,8 +199,9 @@ rows! {
 
     // fast/instances.h
     CLASS_OF: pure class_of(1) -> Object;
-    FIELD: lookup field(4) -> Object;
-    FIELD_PLACE: lookup field_place(4) -> Pointer;
+    FIELD: lookup field(5) -> Object;
+    FIELD_PLACE: lookup field_place(5) -> Pointer;
+    CLASS_VALUE: lookup class_value(3) -> Object;
     FIND_METHOD: lookup find_method(5) -> Pointer;
     WAY_FUNCTION: pure way_function(1) -> Object;
     WAY_ENTRY: pure way_entry(1) -> Pointer;
@@ -210,6 +216,11 @@ rows! {
 
 /// (iterator), as a probe.
 pub static NEXT_WORD: P = P::object("next_word", 1).returning(Word).with_frame();
+/// (callable, heap, item) and (callable, heap)
+pub static HEAP_PUSH: P = P::object("heap_push", 3);
+pub static HEAP_POP: P = P::object("heap_pop", 2);
+/// (module or class, site)
+pub static MEMBER: P = P::object("member", 2);
 /// (the builtin, iterable)
 pub static SUM: P = P::object("sum", 2).returning(Word).with_frame();
 
@@ -222,6 +233,10 @@ macro_rules! families {
 
 const fn native_call(name: &'static str, arity: u8) -> P {
     P::object(name, arity).returning(Word).infallible()
+}
+
+const fn word(name: &'static str, arity: u8) -> P {
+    pure(name, arity).returning(Word)
 }
 
 const fn math(name: &'static str, arity: u8) -> P {
@@ -238,6 +253,8 @@ families! {
         "native_0" 2, "native_1" 3, "native_2" 4, "native_3" 5, "native_4" 6, "native_5" 7, "native_6" 8,
         "native_7" 9, "native_8" 10
     ];
+    // INT_RESULT and its like, for numbers that are known to need no box.
+    FITTING_WORDS = word ["int_word" 2, "float_word" 2, "real_word" 3];
     MATH = math [
         "math_sqrt" 1, "math_fabs" 1, "math_exp" 1, "math_log" 1, "math_log2" 1, "math_log10" 1, "math_sin" 1,
         "math_cos" 1, "math_tan" 1, "math_asin" 1, "math_acos" 1, "math_atan" 1, "math_sinh" 1, "math_cosh" 1,

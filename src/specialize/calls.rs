@@ -62,6 +62,19 @@ impl Specializer<'_> {
             }
             (_, Hint::Class(class)) => self.construct(class, callee, args, &keywords),
             (_, Hint::Library(name)) if !name.contains('.') => None,
+            (_, Hint::Library(name))
+                if keywords.is_empty()
+                    && matches!((&*name, args.len()), ("heapq.heappush", 2) | ("heapq.heappop", 1)) =>
+            {
+                let objects: Vec<Operand> =
+                    [callee].iter().chain(args).map(|&arg| self.object(arg)).collect();
+                let result = self.call_foreign(
+                    call,
+                    if args.len() == 2 { &p::HEAP_PUSH } else { &p::HEAP_POP },
+                    &objects,
+                );
+                Some(self.add(Value::object(Holder::Owned(result), None, Hint::Unknown)))
+            }
             _ => {
                 // A native call only borrows, and the callee may be one that lets go of its arguments.
                 let keeps_alive = |&arg: &ValueId| {
@@ -187,6 +200,13 @@ impl Specializer<'_> {
             return None;
         }
         self.checkpoint()?;
+        // What the caller is done with belongs to the callee alone from here on.
+        let at = self.position();
+        self.advance();
+        let mut state = std::mem::take(&mut self.here.state);
+        self.forget_dead(&mut state);
+        self.here.state = state;
+        self.move_to(at.block, at.index);
         self.stack.push((id, Position { block: callee.body.entry(), index: 0 }));
         self.bind(Slot::Callee, function);
         for (local, &arg) in callee.locals.keys().zip(args) {
@@ -249,8 +269,8 @@ impl Specializer<'_> {
         let raw = self.compute(&p::NATIVE_CALLS[words.len()], &[&[entry, function], &words[..]].concat());
         let exit = call.on_error.map(|handler| self.error_exit(handler));
         let hint = self.result_hint(call);
-        let unpacking =
-            self.unpacking_of(call).filter(|_| may_spread && hint.container() == Some(Container::Record));
+        let next = Position { index: self.position().index + 1, ..self.position() };
+        let unpacking = self.unpacking_of(call, next).filter(|_| may_spread);
         let word = self.call(
             if may_spread && unpacking.is_none() { &p::SETTLE_RESULT } else { &p::CHECK_RESULT },
             &[raw],
@@ -260,28 +280,34 @@ impl Specializer<'_> {
         let (Some(unpack), Some(dest)) = (unpacking, call.dest) else { return result };
         self.bind(Slot::Reg(dest), result);
         self.advance();
+        self.take_tuple(unpack, result);
+        self.advance();
+        result
+    }
+
+    /// Binds the outputs of `unpack` to the items of a word that it is the last to use.
+    pub fn take_tuple(&mut self, unpack: &Call, tuple: ValueId) {
+        let word = self[tuple].holder.operand().unwrap_or(Operand::Int(0));
         let items = self.guard(&p::TAKE_TUPLE, &[word, Operand::Int(unpack.outputs.len() as i64)]);
         self.commit();
-        self[result].holder = Holder::Nothing;
+        self[tuple].holder = Holder::Nothing;
         for (index, &output) in unpack.outputs.iter().enumerate() {
             let word = self.compute(&p::TAKEN_ITEM, &[items, Operand::Int(index as i64)]);
             let item = self.add_word(word, self.knowledge.hints.reg(self.id(), output).clone());
             self.bind(Slot::Reg(output), item);
         }
-        self.advance();
-        result
     }
 
-    /// The op after the call, if it unpacks the result and is the only use of it.
-    fn unpacking_of<'f>(&self, call: &Call) -> Option<&'f Call>
+    /// The op at `at`, if it unpacks the call's result, which should be a tuple, and is the only use of it.
+    pub fn unpacking_of<'f>(&self, call: &Call, at: Position) -> Option<&'f Call>
     where
         Self: 'f,
     {
-        let (at, dest) = (self.position(), call.dest?);
-        let Op::Call(next) = self.function().body.blocks[at.block].ops.get(at.index + 1)? else {
+        let dest = call.dest.filter(|_| self.result_hint(call).container() == Some(Container::Record))?;
+        let Op::Call(next) = self.function().body.blocks[at.block].ops.get(at.index)? else {
             return None;
         };
-        let is_only_use = !self.usage().is_live(Position { index: at.index + 2, ..at }, Slot::Reg(dest));
+        let is_only_use = !self.usage().is_live(Position { index: at.index + 1, ..at }, Slot::Reg(dest));
         let unpacks = next.primitive.meaning == Meaning::Unpack && next.args[0] == dest.into();
         (unpacks && is_only_use && next.outputs.len() <= MOST_PARAMETERS).then_some(next)
     }

@@ -75,13 +75,35 @@ impl Specializer<'_> {
 
     /// Whether a key is expected to be hashed and compared without running foreign code.
     fn is_plain_key(&self, key: ValueId) -> bool {
-        fn is_plain(hint: &Hint) -> bool {
-            match hint {
-                Hint::Of(Container::Record | Container::Tuple, parts) => parts.iter().all(is_plain),
-                _ => matches!(hint, Hint::Int | Hint::Str | Hint::Bytes),
+        self.is_plain(&self[key].hint, 3)
+    }
+
+    fn is_plain(&self, hint: &Hint, depth: u32) -> bool {
+        let outline = self.knowledge.outline;
+        match *hint {
+            Hint::Int | Hint::Str | Hint::Bytes => true,
+            _ if depth == 0 => false,
+            Hint::Of(Container::Record | Container::Tuple, ref parts) => {
+                parts.iter().all(|part| self.is_plain(part, depth - 1))
             }
+            Hint::Instance(id)
+                if ["__hash__", "__eq__"]
+                    .iter()
+                    .all(|name| outline.candidates(Some(id), name).is_empty()) =>
+            {
+                let class = &outline.classes[id];
+                let is_record = class.is_named_tuple
+                    || (class.is_frozen && class.compares_fields && class.fields.len() <= 8);
+                let has_plain_fields =
+                    || class.fields.iter().all(|(_, field)| self.is_plain(field, depth - 1));
+                if is_record {
+                    class.base.is_none() && has_plain_fields()
+                } else {
+                    !class.is_enum && self.compares_by_identity(hint)
+                }
+            }
+            _ => false,
         }
-        is_plain(&self[key].hint)
     }
 
     /// A key as a word. A tuple that has no object yet is passed as its items, and stays without one.
@@ -91,10 +113,7 @@ impl Specializer<'_> {
             return self.lend(key);
         }
         let words: Vec<Operand> = parts.iter().map(|&part| self.lend(part)).collect();
-        for (index, &word) in words.iter().enumerate() {
-            self.compute(&p::RETURN_ITEM, &[Operand::Int(index as i64), word]);
-        }
-        self.compute(&p::RETURN_TUPLE, &[Operand::Int(words.len() as i64)])
+        self.spread(&words)
     }
 
     /// Where a dict has the value of a key; a place that holds null if it has none.
@@ -195,10 +214,23 @@ impl Specializer<'_> {
 
     pub fn contains(&mut self, item: ValueId, container: ValueId) -> Option<Operand> {
         let of_text = self.expected_class(item) == Some(Exact::Str) && self[item].hint == Hint::Str;
-        match self.expected_class(container)? {
+        let is_frozen_set = matches!(self.literal(container), Some(Constant::FrozenSet(_)));
+        let is_int = |this: &Self, id: ValueId| this[id].hint == Hint::Int;
+        let parts = self[container].parts.clone();
+        if self[container].kind == Kind::Tuple && parts.iter().chain([&item]).all(|&id| is_int(self, id)) {
+            let tests: Option<Vec<Operand>> =
+                parts.iter().map(|&part| self.compare_numbers("==", item, part)).collect();
+            return tests?.into_iter().reduce(|any, next| self.arithmetic(Type::Flag, any, "|", next));
+        }
+        let has_plain_items = self.is_plain(&self[container].hint.item(self.knowledge.outline), 3);
+        match if is_frozen_set { Exact::Set } else { self.expected_class(container)? } {
+            class @ (Exact::Tuple | Exact::List) if has_plain_items && self.is_plain_key(item) => {
+                let (sequence, key) = (self.as_exact(container, class), self.lend_key(item));
+                Some(self.guard(&p::SEQUENCE_HAS, &[sequence, key]))
+            }
             Exact::Dict => self.find(container, item).map(|place| self.compute(&p::IS_FILLED, &[place])),
             Exact::Set if self.is_plain_key(item) => {
-                let (set, key) = (self.as_exact(container, Exact::Set), self.lend_key(item));
+                let (set, key) = (self.object(container), self.lend_key(item));
                 Some(self.guard(&p::SET_HAS, &[set, key]))
             }
             Exact::Str if self[item].kind == Kind::Char => {
@@ -314,6 +346,16 @@ impl Specializer<'_> {
 
     pub fn unpack(&mut self, call: &Call, source: ValueId) -> Option<ValueId> {
         let count = call.outputs.len();
+        let is_spare_word = self[source].kind == Kind::Word
+            && matches!(self[source].holder, Holder::OwnedWord(_))
+            && self.dies_here(source, None);
+        if is_spare_word
+            && count <= super::MOST_PARAMETERS
+            && self[source].hint.container() == Some(Container::Record)
+        {
+            self.take_tuple(call, source);
+            return Some(source);
+        }
         let items = match (self[source].kind == Kind::Tuple, self.expected_class(source)?) {
             (true, _) if self[source].parts.len() == count => self[source].parts.clone(),
             (false, class @ (Exact::Tuple | Exact::List)) => {

@@ -94,32 +94,38 @@ impl Specializer<'_> {
     }
 
     /// Continues with the next item bound, and returns the arms where there is none.
-    pub fn next(&mut self, call: &Call, iterator: ValueId) -> Vec<Arm> {
+    pub fn next(&mut self, call: &Call, iterator: ValueId, present: BlockId) -> Vec<Arm> {
         let dest = call.dest.expect("an item is the result");
         let mut exhausted = Vec::new();
-        let item =
-            if self[iterator].kind.is_iterator() {
-                // Nothing moves until every part has an item, so a guard finds the iterator as it was.
-                let mut moves = Vec::new();
-                let item = self.peek(iterator, &mut moves, &mut exhausted);
-                for (id, index, word) in moves {
-                    self[id].words[index] = word;
-                }
-                self.notes.native(self.line, 2);
-                item
-            } else {
-                let object = self.object(iterator);
-                if !self.before_foreign() {
-                    return exhausted;
-                }
-                let (word, on_error) =
-                    (self.reg(Type::Word), call.on_error.map(|handler| self.error_exit(handler)));
-                exhausted.push(self.probe(Call {
+        let item = if self[iterator].kind.is_iterator() {
+            // Nothing moves until every part has an item, so a guard finds the iterator as it was.
+            let mut moves = Vec::new();
+            let item = self.peek(iterator, &mut moves, &mut exhausted);
+            for (id, index, word) in moves {
+                self[id].words[index] = word;
+            }
+            self.notes.native(self.line, 2);
+            item
+        } else {
+            let object = self.object(iterator);
+            if !self.before_foreign() {
+                return exhausted;
+            }
+            let (word, on_error) =
+                (self.reg(Type::Word), call.on_error.map(|handler| self.error_exit(handler)));
+            exhausted.push(
+                self.probe(Call {
                     on_error,
                     ..Call::new(&p::NEXT_WORD, vec![object], Some(word), call.line)
-                }));
-                self.add_word(word.into(), Hint::Unknown)
-            };
+                }),
+            );
+            // A generator may spread a tuple, which only the very next op could take.
+            let is_taken =
+                self.unpacking_of(call, super::usage::Position { block: present, index: 0 }).is_some();
+            let word =
+                if is_taken { word.into() } else { self.call(&p::SETTLE_RESULT, &[word.into()], on_error) };
+            self.add_word(word, Hint::Unknown)
+        };
         if self[item].hint == Hint::Unknown {
             self[item].hint = self.result_hint(call);
         }

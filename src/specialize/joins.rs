@@ -78,13 +78,16 @@ impl Joiner<'_, '_> {
         }
         let null = Value::unboxed(Kind::Null, &[]);
         let [a, b] = [0, 1].map(|side| ids[side].map_or(&null, |id| &self.sides[side][id]));
-        let hint = if a.hint == Hint::Unknown || b.hint == Hint::Unknown || a.hint == b.hint {
-            a.hint.join(&b.hint, self.specializer.knowledge.outline)
-        } else {
-            let declared =
-                var.map(|var| self.specializer.variable_hint(var)).filter(|hint| *hint != Hint::Unknown);
-            declared.unwrap_or_else(|| a.hint.join(&b.hint, self.specializer.knowledge.outline))
-        };
+        // What a header has once been given it keeps, so that the attempts come to an end.
+        let identity = identity || (self.is_header && a.holder == Holder::OwnedWord(VARIES));
+        let hint =
+            if !self.is_header && (a.hint == Hint::Unknown || b.hint == Hint::Unknown || a.hint == b.hint) {
+                a.hint.join(&b.hint, self.specializer.knowledge.outline)
+            } else {
+                let declared =
+                    var.map(|var| self.specializer.variable_hint(var)).filter(|hint| *hint != Hint::Unknown);
+                declared.unwrap_or_else(|| a.hint.join(&b.hint, self.specializer.knowledge.outline))
+            };
         let is_computed = var.is_some_and(|var| {
             var.slot == Slot::Result || self.specializer.usage_at(var.depth).demand(var.slot).number
         });

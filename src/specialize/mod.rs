@@ -21,6 +21,7 @@ pub mod notes;
 mod numbers;
 mod objects;
 mod resumes;
+mod returns;
 mod state;
 mod usage;
 mod values;

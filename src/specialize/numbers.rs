@@ -166,6 +166,8 @@ impl Specializer<'_> {
         let is_int = self.arithmetic(Type::Flag, self.is_int(left), "&", self.is_int(right));
         let result = match op {
             BinaryOp::Pow => self.guard(&p::POWER_REAL, &[a, b, is_int]),
+            BinaryOp::FloorDiv => self.guard(&p::FLOOR_DIVIDE_REAL, &[a, b, is_int]),
+            BinaryOp::Mod => self.guard(&p::MODULO_REAL, &[a, b, is_int]),
             _ => self.double_operation(op, a, b),
         };
         let result = self.guard(&p::SETTLE_REAL, &[result, is_int]);
@@ -287,6 +289,11 @@ impl Specializer<'_> {
         };
         // None can be equal or unequal to anything.
         let is_equality = matches!(relation, "==" | "!=");
+        if is_equality && args[..2].iter().all(|&id| self.compares_by_identity(&self[id].hint)) {
+            let objects = [args[0], args[1]].map(|id| self.object(id));
+            let is_same = self.guard(&p::SAME_INSTANCE, &objects);
+            return Some(if relation == "==" { is_same } else { self.not(is_same) });
+        }
         let may_be_none = |&id: &ValueId| {
             matches!(self[id].hint, Hint::Optional(_) | Hint::Unknown) && self[id].kind.exact().is_none()
         };

@@ -2,12 +2,14 @@
 
 use super::containers::known_method;
 use super::hints::outline::Member;
-use super::hints::{ClassId, Hint, operator_method};
+use super::hints::{ClassId, Container, Hint, Place, operator_method};
 use super::machine::{FUNCTION, Specializer};
 use super::state::*;
 use crate::ir::*;
 use crate::primitives::{Meaning, Primitive, fast as p};
 use crate::syntax::tree::BinaryOp;
+
+const CO_NESTED: u32 = 0x10;
 
 impl Specializer<'_> {
     fn class_of(&self, id: ValueId) -> Option<ClassId> {
@@ -26,10 +28,12 @@ impl Specializer<'_> {
         let class = self.class_of(receiver);
         let ways = match class.map(|class| outline.classes[class].descendants) {
             Some(0) => 1,
+            None if self[receiver].hint != Hint::Unknown => 1,
             Some(1..=3) | None => 8,
             _ => 16,
         };
-        let owner = class.map_or("", |class| &outline.classes[class].name);
+        let builtin = self.expected_class(receiver).map_or_else(String::new, |class| format!("{class:?}"));
+        let owner = class.map_or(&builtin, |class| &outline.classes[class].name);
         let site = self.site(kind(ways), &format!("{owner}.{name}{purpose}"));
         [Operand::Site(site), Operand::Int(i64::from(ways) - 1), self.constant(Constant::str(name))]
     }
@@ -69,6 +73,18 @@ impl Specializer<'_> {
             self.guard_class(self[receiver].parts[0], site);
             return Some(field);
         }
+        if let Hint::Class(class) = self[receiver].hint
+            && self.knowledge.outline.member(class, name) == Some(Member::Value)
+        {
+            let owner = &self.knowledge.outline.classes[class].name;
+            let (site, name) = (
+                self.site(SiteKind::Method(1), &format!("{owner}.{name} value")),
+                self.constant(Constant::str(name)),
+            );
+            let class = self.object(receiver);
+            let value = self.guard(&p::CLASS_VALUE, &[class, Operand::Site(site), name]);
+            return Some(self.add(Value::object(Holder::Borrowed(value), None, Hint::Unknown)));
+        }
         let members = hints.members(&self[receiver].hint, name);
         if let [Member::Property(getter)] = members[..] {
             let function = self.expect_member(receiver, name, getter);
@@ -78,7 +94,7 @@ impl Specializer<'_> {
             .field(&self[receiver].hint, name)
             .filter(|_| members.iter().all(|&member| member == Member::Value))?;
         let site = self.member_site(SiteKind::Field, receiver, name, "");
-        let object = self.guard_member(&p::FIELD, receiver, site, &[]);
+        let object = self.guard_member(&p::FIELD, receiver, site, &[self.layout(field)]);
         Some(self.add(Value::object(Holder::Borrowed(object), None, hints.at(field))))
     }
 
@@ -105,10 +121,41 @@ impl Specializer<'_> {
         }
         let is_plain =
             hints.members(&self[receiver].hint, name).iter().all(|&member| member == Member::Value);
-        hints.field(&self[receiver].hint, name).filter(|_| is_plain)?;
+        let layout = self.layout(hints.field(&self[receiver].hint, name).filter(|_| is_plain)?);
+        if layout == Operand::Symbol("OPH_TUPLE_LAYOUT") {
+            return None;
+        }
         self.object(receiver);
         let site = self.member_site(SiteKind::Field, receiver, name, "=");
-        Some(self.store(value, call.on_error, |this| this.guard_member(&p::FIELD_PLACE, receiver, site, &[])))
+        Some(self.store(value, call.on_error, |this| {
+            this.guard_member(&p::FIELD_PLACE, receiver, site, &[layout])
+        }))
+    }
+
+    /// How the classes that have a field are expected to keep it.
+    fn layout(&self, field: Place) -> Operand {
+        let class = if let Place::Field(root, _) = field {
+            Some(&self.knowledge.outline.classes[root])
+        } else {
+            None
+        };
+        Operand::Symbol(match class {
+            Some(class) if class.is_named_tuple => "OPH_TUPLE_LAYOUT",
+            Some(class) if class.has_slots => "OPH_SLOTS_LAYOUT",
+            _ => "OPH_VALUES_LAYOUT",
+        })
+    }
+
+    /// Whether values of this hint are expected to equal only themselves.
+    pub fn compares_by_identity(&self, hint: &Hint) -> bool {
+        let (outline, &Hint::Instance(class)) = (self.knowledge.outline, hint.present()) else {
+            return false;
+        };
+        let is_plain = |class| {
+            outline.classes[class].is_enum
+                || !(outline.classes[class].is_exotic || outline.classes[class].compares_fields)
+        };
+        outline.lineage(class).all(is_plain) && outline.candidates(Some(class), "__eq__").is_empty()
     }
 
     fn leads_to(&self, from: ValueId, to: ValueId) -> bool {
@@ -136,7 +183,7 @@ impl Specializer<'_> {
 
     fn add_function(&mut self, id: FuncId, object: Operand) -> ValueId {
         self.add(Value {
-            holder: Holder::Borrowed(object),
+            holder: Holder::Stable(object),
             hint: Hint::Function(id),
             ..Value::unboxed(Kind::Function(id), &[])
         })
@@ -147,17 +194,40 @@ impl Specializer<'_> {
         let count = self.usage().positional_arguments[call.dest?];
         let (method, bound_to) = match self.library_member(receiver, name) {
             Some(member) => (member, self.add(Value::unboxed(Kind::Null, &[]))),
+            None if self.is_namespace(receiver) && count.is_some() => {
+                let hint = if let Hint::Library(owner) = &self[receiver].hint {
+                    Hint::Library(format!("{owner}.{name}").into())
+                } else {
+                    Hint::Unknown
+                };
+                self.note_generic(call, &[receiver]);
+                let owner = self.object(receiver);
+                let member = self.call_foreign(call, &p::MEMBER, &[owner, call.args[1]]);
+                (
+                    self.add(Value::object(Holder::Owned(member), None, hint)),
+                    self.add(Value::unboxed(Kind::Null, &[])),
+                )
+            }
             None => (self.find_method(receiver, name, count)?, receiver),
         };
         self.bind(Slot::Reg(call.outputs[0]), bound_to);
         Some(method)
     }
 
+    /// Whether a receiver appears to be a module or a class, whose functions take no `self`.
+    fn is_namespace(&self, id: ValueId) -> bool {
+        let Hint::Library(name) = &self[id].hint else { return matches!(self[id].hint, Hint::Class(_)) };
+        let is_class = |last: &str| last.starts_with(char::is_uppercase) && last.contains(char::is_lowercase);
+        name.trim_start_matches('.').rsplit_once('.').is_none_or(|(_, last)| is_class(last))
+    }
+
     /// `count` is the number of arguments of the call that follows, if they are all positional.
     fn find_method(&mut self, receiver: ValueId, name: &str, count: Option<usize>) -> Option<ValueId> {
-        if let Some(class) = self.expected_class(receiver) {
-            let name = known_method(class, name, count?)
-                .filter(|_| class != Exact::Str || self[receiver].kind == Kind::Char)?;
+        let class = self
+            .expected_class(receiver)
+            .filter(|&class| class != Exact::Str || self[receiver].kind == Kind::Char);
+        if let Some((class, name)) = class.and_then(|class| Some((class, known_method(class, name, count?)?)))
+        {
             if self[receiver].kind != Kind::Char {
                 self.as_exact(receiver, class);
             }
@@ -167,9 +237,14 @@ impl Specializer<'_> {
         }
         let hints = self.knowledge.hints;
         let members = hints.members(&self[receiver].hint, name);
-        let are_methods =
-            !members.is_empty() && members.iter().all(|member| matches!(member, Member::Method(_)));
-        if !are_methods || hints.field(&self[receiver].hint, name).is_some() {
+        // Only functions that the module holds for good can be found without being counted.
+        let is_lasting = |member: &Member| matches!(*member, Member::Method(id) if self.knowledge.module.functions[id].code_flags & CO_NESTED == 0);
+        let are_methods = !members.is_empty()
+            && members.iter().all(is_lasting)
+            && hints.field(&self[receiver].hint, name).is_none();
+        let is_builtin = self.expected_class(receiver).is_some()
+            || self[receiver].hint.container() == Some(Container::Deque);
+        if !are_methods && (!is_builtin || matches!(name, "maketrans" | "fromhex" | "fromkeys")) {
             return None;
         }
         if let [Member::Method(only)] = members[..]
@@ -182,7 +257,7 @@ impl Specializer<'_> {
         let way = self.guard_member(&p::FIND_METHOD, receiver, site, &[Operand::Int(count as i64)]);
         let (function, entry) = (self.compute(&p::WAY_FUNCTION, &[way]), self.compute(&p::WAY_ENTRY, &[way]));
         Some(self.add(Value {
-            holder: Holder::Borrowed(function),
+            holder: Holder::Stable(function),
             hint: Hint::Mixed,
             ..Value::unboxed(Kind::Entry(count), &[entry])
         }))
@@ -259,6 +334,9 @@ impl Specializer<'_> {
     ) -> Option<ValueId> {
         let outline = self.knowledge.outline;
         let definition = &outline.classes[class];
+        if definition.is_named_tuple {
+            return self.attempt(|this| this.construct_dataclass(class, callee, args, keywords));
+        }
         if outline.is_exotic(class) {
             return None;
         }
@@ -313,7 +391,13 @@ impl Specializer<'_> {
         let instance = self.blank_instance(
             class,
             callee,
-            if definition.is_frozen { "frozen" } else { "dataclass" },
+            if definition.is_named_tuple {
+                "tuple"
+            } else if definition.is_frozen {
+                "frozen"
+            } else {
+                "dataclass"
+            },
             &fields,
         )?;
         let Kind::Instance(_, site) = self[instance].kind else { return None };

@@ -193,6 +193,11 @@ impl Specializer<'_> {
             return self.leave();
         }
         self.sweep();
+        // Each path returns by itself, rather than bring its result into a common form.
+        let block = &self.function().body.blocks[target];
+        if matches!(block.control, Control::Return(_)) && block.ops.is_empty() {
+            return self.control(&block.control, paths);
+        }
         match paths.open_loops.get(&target) {
             Some(start) => self.close_loop(target, start),
             None => paths.pending.entry(target).or_default().push(self.here.clone()),
@@ -366,8 +371,11 @@ impl Specializer<'_> {
             Control::Probe { ref call, present, absent } => {
                 let args: Vec<ValueId> = call.args.iter().map(|&arg| self.read(arg)).collect();
                 let is_next = call.primitive.meaning == Meaning::Next;
-                let missing =
-                    if is_next { self.next(call, args[0]) } else { vec![self.generic_probe(call, &args)] };
+                let missing = if is_next {
+                    self.next(call, args[0], present)
+                } else {
+                    vec![self.generic_probe(call, &args)]
+                };
                 if !self.is_stuck {
                     self.go(present, paths);
                     for arm in missing {
@@ -391,142 +399,6 @@ impl Specializer<'_> {
             }
             _ => self.leave(),
         }
-    }
-
-    fn return_inlined(&mut self, id: ValueId, paths: &mut Paths) {
-        let depth = self.depth();
-        self.here.state.vars.retain(|var, _| var.depth < depth);
-        self.bind(Slot::Result, id);
-        self.sweep();
-        paths.returned.push(self.here.clone());
-    }
-
-    fn return_value(&mut self, id: ValueId) {
-        let is_generator = self.host().kind.can_suspend();
-        let is_spread = super::calls::may_spread(self.host())
-            && self[id].kind == Kind::Tuple
-            && self[id].parts.len() <= super::MOST_PARAMETERS;
-        let results = if is_spread { self[id].parts.clone() } else { vec![id] };
-        // Whatever can fail comes first, while the generic body can still take over.
-        for &result in &results {
-            let is_repeated = results.iter().filter(|&&other| other == result).count() > 1;
-            let is_word = matches!(self[result].kind, Kind::Int | Kind::Float | Kind::Real | Kind::Word);
-            if is_generator || is_repeated || !is_word || (is_spread && self.usage().has_handlers) {
-                self.object(result);
-            }
-        }
-        let mut words = Vec::new();
-        for (index, &result) in results.iter().enumerate() {
-            let is_last_use = !results[index + 1..].contains(&result);
-            words.push(if is_generator {
-                self.give(result, true)
-            } else {
-                self.give_word(result, is_last_use)
-            });
-        }
-        if self.here.state.is_linked && !is_generator {
-            self.compute(&p::UNLINK, &[]);
-        }
-        for id in self.here.state.garbage().into_iter().chain(self.here.state.in_order_of_death()) {
-            let holder = std::mem::replace(&mut self[id].holder, Holder::Nothing);
-            self.release(holder);
-        }
-        let word = match (is_spread, is_generator) {
-            (true, _) => {
-                for (index, &word) in words.iter().enumerate() {
-                    self.compute(&p::RETURN_ITEM, &[Operand::Int(index as i64), word]);
-                }
-                self.compute(&p::RETURN_TUPLE, &[Operand::Int(words.len() as i64)])
-            }
-            (_, true) => self.compute(&p::OBJECT_WORD, &words),
-            _ => words[0],
-        };
-        self.end(Control::Return(word));
-    }
-
-    /// Yields. What the fast body holds waits in the frame, with the owned objects where the collector sees them.
-    fn suspend(&mut self, op: &Yield) {
-        self.line = op.line;
-        let id = self.read(op.value);
-        let words =
-            self.here.state.values.iter().filter(|&(&other, value)| other != id && value.kind == Kind::Word);
-        let pending: Vec<ValueId> = words.map(|(&id, _)| id).collect();
-        pending.into_iter().for_each(|other| _ = self.object(other));
-        let gives_word = op.kind == YieldKind::Value && self.host().kind == FunctionKind::Generator;
-        let resume = super::usage::Position { block: op.resume, index: 0 };
-        let is_needed = self.here.state.vars.iter().any(|(var, &held)| {
-            held == id
-                && (self.usage().is_live(resume, var.slot)
-                    || op.on_error.is_some_and(|block| {
-                        self.usage().is_live(super::usage::Position { block, index: 0 }, var.slot)
-                    })
-                    || (matches!(var.slot, Slot::Local(_)) && !self.here.state.is_inert(id)))
-        }) || self.here.state.values.values().any(|value| value.parts.contains(&id));
-        let is_plain = matches!(self[id].kind, Kind::Int | Kind::Float | Kind::Real | Kind::Word);
-        let value = if gives_word && is_plain && !is_needed {
-            let word = self.give_word(id, true);
-            self.allocate(&p::YIELD_WORD, &[word])
-        } else {
-            let object = self.give(id, !is_needed);
-            self.compute(&p::OBJECT_WORD, &[object])
-        };
-        self.commit();
-        let origin = self.position();
-        // What the handler reads is live here, and what nobody reads again is the value alone.
-        if !is_needed {
-            self.here.state.vars.retain(|_, held| *held != id);
-        }
-        self.sweep();
-        self.may_collect();
-        self.push(Op::SetLine(op.line));
-        let (saves, restores) = self.park();
-        saves.into_iter().for_each(|op| self.push(op));
-        let entry = self.block();
-        self.fast.body.resumes.push(entry);
-        self.end(Control::Suspend {
-            kind: op.kind,
-            value,
-            point: FIRST_FAST_RESUME + self.fast.body.resumes.len() as u32,
-        });
-        self.here.block = entry;
-        restores.into_iter().for_each(|op| self.push(op));
-        let exit = op.on_error.map(|handler| self.error_exit(handler));
-        self.move_to(origin.block, origin.index);
-        let sent = self.call(&p::RECEIVE, &[], exit);
-        let is_ignored = !self.usage().is_live(resume, Slot::Reg(op.dest));
-        let id = self.add(Value::object(Holder::Owned(sent), None, Hint::Unknown));
-        if !is_ignored {
-            self.bind(Slot::Reg(op.dest), id);
-        }
-        self.notes.native(op.line, 2);
-    }
-
-    /// The ops that move every register of the state into the frame, and those that move them back.
-    fn park(&mut self) -> (Vec<Op>, Vec<Op>) {
-        let (mut saves, mut restores, mut used) = (Vec::new(), Vec::new(), Spills::default());
-        let mut parked = Vec::new();
-        for value in self.here.state.values.values().cloned().collect::<Vec<_>>() {
-            let is_counted = matches!(value.holder, Holder::Owned(_) | Holder::Nullable(_));
-            let held = value.holder.operand().map(|held| (held, is_counted));
-            for (operand, is_counted) in value.words.iter().map(|&word| (word, false)).chain(held) {
-                let Some(reg) = operand.reg().filter(|&reg| is_counted || !parked.contains(&reg)) else {
-                    continue;
-                };
-                parked.push(reg);
-                let count = if is_counted { &mut used.objects } else { &mut used.words };
-                let index = std::mem::replace(count, *count + 1);
-                // The frame treats an object as its own, so one that is not owned waits as a bare pointer.
-                let bare =
-                    (self.fast.body.regs[reg].is_object() && !is_counted).then(|| self.reg(Type::Pointer));
-                saves.extend(bare.map(|dest| Op::Assign { dest, value: operand }));
-                saves.push(Op::Spill { index, value: bare.unwrap_or(reg) });
-                restores.push(Op::Restore { dest: bare.unwrap_or(reg), index });
-                restores.extend(bare.map(|bare| Op::Assign { dest: reg, value: bare.into() }));
-            }
-        }
-        self.fast.spills.objects = self.fast.spills.objects.max(used.objects);
-        self.fast.spills.words = self.fast.spills.words.max(used.words);
-        (saves, restores)
     }
 
     /// Guards that the module's globals are as the fast body assumes.

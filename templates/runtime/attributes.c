@@ -7,6 +7,8 @@ enum {
     OPH_UNCACHED,
     /* A member of `__slots__`, at offset `index`. */
     OPH_IN_SLOT,
+    /* Item `index` of a named tuple. */
+    OPH_IN_TUPLE,
     /* At `index` in the instance's values, unless it has none or that one is unset. */
     OPH_IN_VALUES,
     /* Not among the first `index` shared keys. */
@@ -23,22 +25,24 @@ enum {
 #define OPH_KNOWN_ATTRIBUTES 1024
 static oph_site oph_known_attributes[OPH_KNOWN_ATTRIBUTES];
 
-/* Whether a class finds attributes as `object` does, perhaps with a `__getattr__` for the rest. */
-static int oph_has_plain_lookup(PyTypeObject *type)
+/* Whether a class finds attributes as `base` does, perhaps with a `__getattr__` for the rest. */
+static int oph_looks_up_like(PyTypeObject *type, PyTypeObject *base)
 {
     static PyObject *name;
-    if (type->tp_getattro == PyObject_GenericGetAttr) return 1;
+    if (type->tp_getattro == base->tp_getattro) return 1;
     if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE) || !type->tp_getattro) return 0;
     if (!oph_intern(&name, "__getattribute__")) return PyErr_Clear(), 0;
-    return oph_find_in_class(type, name) == oph_find_in_class(&PyBaseObject_Type, name);
+    PyObject *own = oph_find_in_class(type, name);
+    /* Builtin classes such as `dict` wrap the same function in descriptors of their own. */
+    return own && Py_IS_TYPE(own, &PyWrapperDescr_Type) && ((PyWrapperDescrObject *)own)->d_wrapped == (void *)base->tp_getattro;
 }
 
 static int oph_classify_attribute(PyTypeObject *type, oph_site *site)
 {
     PyObject *found = site->found;
     if (type == &PyModule_Type) return found ? OPH_UNCACHED : OPH_IN_MODULE;
-    if (type->tp_getattro == PyType_Type.tp_getattro) return found ? OPH_UNCACHED : OPH_OF_CLASS;
-    if (!oph_has_plain_lookup(type) || !oph_layout_is_known(type)) return OPH_UNCACHED;
+    if (oph_looks_up_like(type, &PyType_Type)) return found ? OPH_UNCACHED : OPH_OF_CLASS;
+    if (!oph_looks_up_like(type, &PyBaseObject_Type) || !oph_layout_is_known(type)) return OPH_UNCACHED;
     if (found && Py_IS_TYPE(found, &PyMemberDescr_Type)) {
         PyMemberDef *member = ((PyMemberDescrObject *)found)->d_member;
         if (member->type == T_OBJECT_EX && !member->flags && member->offset <= UINT16_MAX &&
@@ -47,6 +51,8 @@ static int oph_classify_attribute(PyTypeObject *type, oph_site *site)
             return OPH_IN_SLOT;
         }
     }
+    Py_ssize_t item = found && PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS) ? oph_tuple_field_index(found) : -1;
+    if (item >= 0 && item <= UINT16_MAX) return site->index = (uint16_t)item, OPH_IN_TUPLE;
     if (found && Py_TYPE(found)->tp_descr_set) return Py_TYPE(found)->tp_descr_get ? OPH_IN_CLASS : OPH_UNCACHED;
     if (!oph_instances_have_dict(type)) return OPH_IN_CLASS;
     oph_keys *keys = oph_shared_keys(type);
@@ -82,6 +88,14 @@ OPH_INLINE const oph_site *oph_know_attribute(PyTypeObject *type, PyObject *name
     return known;
 }
 
+/* A subclass such as `Counter` reaches the dict's own indexing only by way of a lookup. */
+static int oph_inherits_dict_indexing(PyTypeObject *type)
+{
+    static PyObject *name, *own;
+    if (!own && oph_intern(&name, "__getitem__")) own = oph_find_in_class(&PyDict_Type, name);
+    return own ? oph_know_attribute(type, name)->found == own : (PyErr_Clear(), 0);
+}
+
 OPH_INLINE void oph_refresh_site(oph_site *site, PyTypeObject *type)
 {
     if (!oph_site_is_current(site, type) || !site->version) *site = *oph_know_attribute(type, site->name);
@@ -102,6 +116,18 @@ OPH_INLINE PyObject *oph_own_attribute(PyObject *object, const oph_site *site, i
     /* With keys that are all str, the search runs no foreign code. */
     *unsure = oph_keys_of(dict)->kind == OPH_GENERAL_KEYS;
     return *unsure ? NULL : PyDict_GetItemWithError(dict, site->name);
+}
+
+/* Borrowed; null if absent. The site's index remembers which entry it was. */
+OPH_INLINE PyObject *oph_module_value(PyObject *dict, oph_site *site)
+{
+    if (!oph_is_namespace(dict)) return NULL;
+    oph_keys *keys = oph_keys_of(dict);
+    oph_text_entry *entries = oph_entries_of(keys);
+    if (site->index < keys->entry_count && entries[site->index].key == site->name) return entries[site->index].value;
+    Py_ssize_t index = oph_find_text(keys, site->name);
+    site->index = (uint16_t)index;
+    return index < 0 ? NULL : entries[index].value;
 }
 
 static PyObject *oph_call_getter(PyThreadState *ts, PyObject *getter, PyObject *object);
@@ -129,7 +155,7 @@ static OPH_COLD void oph_name_missing_attribute(PyObject *object, PyObject *name
 static OPH_NOINLINE PyObject *oph_find_attribute(PyThreadState *ts, PyObject *object, oph_site *site, int *unbound)
 {
     PyTypeObject *type = Py_TYPE(object);
-    PyObject *value, **place;
+    PyObject *value;
     int unsure = 0;
     oph_refresh_site(site, type);
     PyObject *found = site->found;
@@ -139,12 +165,18 @@ static OPH_NOINLINE PyObject *oph_find_attribute(PyThreadState *ts, PyObject *ob
     case OPH_IN_SLOT:
         value = *(PyObject **)((char *)object + site->index);
         return value ? Py_NewRef(value) : PyObject_GetAttr(object, site->name);
+    case OPH_IN_TUPLE:
+        return site->index < oph_size(object) ? Py_NewRef(oph_tuple_items(object)[site->index]) : PyObject_GetAttr(object, site->name);
     case OPH_IN_MODULE:
-        place = oph_is_namespace(oph_module_dict(object)) ? oph_place_of_name(oph_module_dict(object), site->name) : NULL;
-        return place && !oph_is_lazy_import(*place) ? Py_NewRef(*place) : PyObject_GetAttr(object, site->name);
+        value = oph_module_value(oph_module_dict(object), site);
+        return value && !oph_is_lazy_import(value) ? Py_NewRef(value) : PyObject_GetAttr(object, site->name);
     case OPH_OF_CLASS:
         found = oph_find_in_class((PyTypeObject *)object, site->name);
         if (!found) return PyObject_GetAttr(object, site->name);
+        if (Py_IS_TYPE(found, &PyStaticMethod_Type) && oph_wrapped_function(found)) return Py_NewRef(oph_wrapped_function(found));
+        if (type->tp_getattro != PyType_Type.tp_getattro && Py_TYPE(found)->tp_descr_get) return PyObject_GetAttr(object, site->name);
+        if (unbound && Py_IS_TYPE(found, &PyClassMethod_Type) && oph_wrapped_function(found) && oph_is_function(oph_wrapped_function(found)))
+            return *unbound = 1, Py_NewRef(oph_wrapped_function(found));
         value = oph_bind_descriptor(found, NULL, object);
         break;
     default:
@@ -184,6 +216,7 @@ PyObject *oph_get_attr(oph_frame *f, PyObject *object, oph_site *site, unsigned 
     if (oph_likely(site->version == oph_version(object))) {
         if (site->kind == OPH_IN_VALUES && oph_has_values(object)) value = oph_values(object)[site->index];
         else if (site->kind == OPH_IN_SLOT) value = *(PyObject **)((char *)object + site->index);
+        else if (site->kind == OPH_IN_TUPLE && site->index < oph_size(object)) value = oph_tuple_items(object)[site->index];
     }
     if (!value) return oph_get_attr_slowly(f, object, site, taken);
     Py_INCREF(value);

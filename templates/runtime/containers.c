@@ -21,15 +21,28 @@ OPH_INLINE Py_ssize_t oph_simple_index(PyObject *index, Py_ssize_t size)
     return (size_t)position < (size_t)size ? position : -1;
 }
 
+#if OPH_FAST
+static int oph_inherits_dict_indexing(PyTypeObject *type);
+#define oph_indexes_like_dict(dict) \
+    (Py_TYPE(dict)->tp_as_mapping->mp_subscript == PyDict_Type.tp_as_mapping->mp_subscript || oph_inherits_dict_indexing(Py_TYPE(dict)))
+#endif
+
 PyObject *oph_get_item(PyObject *container, PyObject *index, unsigned taken)
 {
-    PyObject *item;
+    PyObject *item, **place;
     Py_ssize_t position;
     PyMappingMethods *mapping = Py_TYPE(container)->tp_as_mapping;
+    (void)&place;
     if (PyList_CheckExact(container) && (position = oph_simple_index(index, oph_size(container))) >= 0)
         item = Py_NewRef(oph_list_items(container)[position]);
     else if (PyTuple_CheckExact(container) && (position = oph_simple_index(index, oph_size(container))) >= 0)
         item = Py_NewRef(oph_tuple_items(container)[position]);
+#if OPH_FAST
+    else if (PyDict_Check(container) && oph_indexes_like_dict(container) && (place = oph_dict_find(container, oph_object_word(index))) && *place)
+        item = Py_NewRef(*place);
+    else if (PyUnicode_CheckExact(container) && (position = oph_simple_index(index, PyUnicode_GET_LENGTH(container))) >= 0)
+        item = oph_char_object(0, oph_text_item(container, position));
+#endif
     else if (mapping && mapping->mp_subscript) item = mapping->mp_subscript(container, index);
     else item = PyObject_GetItem(container, index);
     oph_drop_taken(taken, 0, container);
@@ -95,7 +108,14 @@ PyObject *oph_get_slice(PyObject *container, PyObject *lower, PyObject *upper, u
 
 int oph_contains(PyObject *item, PyObject *container, unsigned taken)
 {
-    int found = PyDict_CheckExact(container) ? PyDict_Contains(container, item) : PySequence_Contains(container, item);
+    int found = -1;
+#if OPH_FAST
+    PyObject **place;
+    if (PyDict_CheckExact(container) && (place = oph_dict_find(container, oph_object_word(item)))) found = *place != NULL;
+    else if (PyAnySet_CheckExact(container)) found = oph_set_find(container, oph_object_word(item));
+    else if (PyTuple_CheckExact(container) || PyList_CheckExact(container)) found = oph_sequence_find(container, oph_object_word(item));
+#endif
+    if (found < 0) found = PySequence_Contains(container, item);
     oph_drop_taken(taken, 0, item);
     oph_drop_taken(taken, 1, container);
     return found;
@@ -149,7 +169,7 @@ static OPH_NOINLINE int oph_unpack_iterable(PyObject *iterable, Py_ssize_t count
 int oph_unpack(PyObject *iterable, Py_ssize_t count, PyObject **items, unsigned taken)
 {
     int status = 0;
-    if ((PyTuple_CheckExact(iterable) || (OPH_FAST && PyList_CheckExact(iterable))) && Py_SIZE(iterable) == count) {
+    if (((PyTuple_Check(iterable) && Py_TYPE(iterable)->tp_iter == PyTuple_Type.tp_iter) || (OPH_FAST && PyList_CheckExact(iterable))) && Py_SIZE(iterable) == count) {
         PyObject **source = PySequence_Fast_ITEMS(iterable);
         for (Py_ssize_t i = 0; i < count; i++) items[i] = Py_NewRef(source[i]);
     }

@@ -37,6 +37,7 @@ static oph_function *allocate_function(oph_module *module, oph_spec *spec)
     function->closure = function->defaults = function->kwdefaults = NULL;
     function->name = function->qualname = function->doc = function->dict = function->weak_references = NULL;
     function->annotations = function->annotate = function->type_params = function->code = NULL;
+    function->is_pinned = 0;
     function->module_name = Py_XNewRef(name_of_module(module));
     PyObject_GC_Track(function);
     return function;

@@ -88,6 +88,8 @@ struct oph_function {
     PyObject *annotations, *annotate, *type_params;
     /* Null until `__code__` is assigned. */
     PyObject *code;
+    /* Whether its module keeps it alive, for the sake of fast bodies. */
+    int is_pinned;
 };
 
 typedef enum { OPH_DEFAULTS, OPH_KWDEFAULTS, OPH_ANNOTATIONS, OPH_ANNOTATE, OPH_TYPE_PARAMS } oph_function_part;

@@ -165,9 +165,21 @@ OPH_INLINE int oph_compare_simply(PyObject *left, PyObject *right, int relation)
     return -1;
 }
 
+/* The same, with the equality of tuples, dataclasses and objects that have only their identity. */
+OPH_INLINE int oph_compare_plainly(PyObject *left, PyObject *right, int relation)
+{
+    int outcome = oph_compare_simply(left, right, relation);
+#if OPH_FAST
+    if (outcome < 0 && (relation == Py_EQ || (relation == Py_NE && !(Py_TYPE(left)->tp_flags & Py_TPFLAGS_HEAPTYPE))) &&
+        (outcome = oph_plain_equal(left, oph_object_word(right))) >= 0)
+        outcome = outcome == (relation == Py_EQ);
+#endif
+    return outcome;
+}
+
 PyObject *oph_compare(PyObject *left, PyObject *right, int relation, unsigned taken)
 {
-    int simple = oph_compare_simply(left, right, relation);
+    int simple = oph_compare_plainly(left, right, relation);
     PyObject *result = simple < 0 ? PyObject_RichCompare(left, right, relation) : Py_NewRef(simple ? Py_True : Py_False);
     oph_drop_taken(taken, 0, left);
     oph_drop_taken(taken, 1, right);
@@ -176,7 +188,7 @@ PyObject *oph_compare(PyObject *left, PyObject *right, int relation, unsigned ta
 
 int oph_test(PyObject *left, PyObject *right, int relation, unsigned taken)
 {
-    int simple = oph_compare_simply(left, right, relation);
+    int simple = oph_compare_plainly(left, right, relation);
     PyObject *result = simple < 0 ? PyObject_RichCompare(left, right, relation) : NULL;
     oph_drop_taken(taken, 0, left);
     oph_drop_taken(taken, 1, right);

@@ -314,6 +314,17 @@ impl<'a> Hints<'a> {
                 return;
             }
             (Meaning::Unpack, _) => {
+                if let Hint::Instance(class) = *args[0].present() {
+                    let fields = self.outline.classes[class]
+                        .fields
+                        .iter()
+                        .filter(|_| self.outline.classes[class].is_named_tuple);
+                    return call
+                        .outputs
+                        .iter()
+                        .zip(fields)
+                        .for_each(|(&output, (_, hint))| self.define(id, output, hint.clone()));
+                }
                 for (index, &output) in call.outputs.iter().enumerate() {
                     let item = if first == Some(Container::Record) {
                         args[0].part(index)
@@ -358,6 +369,12 @@ impl<'a> Hints<'a> {
             Meaning::LoadGlobal => self.global(function.site_name(call.args[0])),
             Meaning::GetAttr => match (args[0].present(), function.site_name(call.args[1])) {
                 (Hint::Library(module), name) => library_member(&format!("{module}.{name}")),
+                (&Hint::Class(class), name) if outline.member(class, name) == Some(Member::Value) => {
+                    match outline.classes[class].is_enum {
+                        true => Hint::Instance(class),
+                        false => outline.classes[class].values.get(name).cloned().unwrap_or_default(),
+                    }
+                }
                 (receiver, name) => match self.members(receiver, name).first() {
                     Some(&Member::Property(getter)) => self.at(Place::Result(getter)),
                     _ => Hint::Unknown,

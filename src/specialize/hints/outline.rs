@@ -36,9 +36,16 @@ pub struct Class {
     pub is_exotic: bool,
     pub members: FxHashMap<String, Member>,
     pub fields: Vec<(String, Hint)>,
+    /// The members that are bound to numbers.
+    pub values: FxHashMap<String, Hint>,
     /// Whether `dataclass` writes its `__init__`, from `fields`.
     pub is_dataclass: bool,
     pub is_frozen: bool,
+    /// Whether `dataclass` writes its `__eq__`.
+    pub compares_fields: bool,
+    pub is_named_tuple: bool,
+    pub is_enum: bool,
+    pub has_slots: bool,
     /// Whether a field's default comes from a call, such as `field(...)`.
     pub has_factories: bool,
 }
@@ -151,6 +158,20 @@ impl Reader<'_> {
         }
     }
 
+    /// A keyword argument of a decorator that is `True` or `False`.
+    fn option(&self, decorator: ExprId, name: &str) -> Option<bool> {
+        let ExprKind::Call { arguments, .. } = &self.tree[decorator].kind else { return None };
+        let keyword = arguments
+            .keywords
+            .iter()
+            .find(|keyword| keyword.name.as_ref().is_some_and(|own| own.text == name))?;
+        if let ExprKind::Literal(Literal::Bool(value)) = self.tree[keyword.value].kind {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
     fn name_definitions(&mut self, statement: &Stmt) {
         let mut import = |alias: &tree::Alias, prefix: &str| {
             let bound = alias.rename.as_ref().unwrap_or(&alias.name);
@@ -158,8 +179,12 @@ impl Reader<'_> {
         };
         match &statement.kind {
             StmtKind::Import { names, .. } => names.iter().for_each(|alias| import(alias, "")),
-            StmtKind::ImportFrom { module: Some(module), level: 0, names, .. } => {
-                names.iter().for_each(|alias| import(alias, &format!("{}.", module.text)));
+            StmtKind::ImportFrom { module, level, names, .. } => {
+                let (dots, module) =
+                    (".".repeat(*level as usize), module.as_ref().map(|module| format!("{}.", module.text)));
+                names
+                    .iter()
+                    .for_each(|alias| import(alias, &format!("{dots}{}", module.as_deref().unwrap_or(""))));
             }
             StmtKind::TypeAlias { name, value, .. } => {
                 _ = self.outline.aliases.insert(name.text.clone(), *value)
@@ -182,18 +207,18 @@ impl Reader<'_> {
         for &base in &definition.arguments.positional {
             let known = self.outline.class_named(self.head(base));
             class.base = class.base.or(known);
+            class.is_named_tuple |= self.head(base) == "NamedTuple";
+            class.is_enum |= self.head(base) == "Enum" && definition.arguments.positional.len() == 1;
             class.is_exotic |=
                 known.is_none() && !matches!(self.head(base), "object" | "ABC" | "Generic" | "Protocol");
         }
         for &decorator in &definition.decorators {
-            class.is_dataclass |= self.head(decorator) == "dataclass";
+            let is_dataclass = self.head(decorator) == "dataclass";
+            class.is_dataclass |= is_dataclass;
             class.is_exotic |= !matches!(self.head(decorator), "dataclass" | "final" | "total_ordering");
-            if let ExprKind::Call { arguments, .. } = &self.tree[decorator].kind {
-                class.is_frozen |= arguments.keywords.iter().any(|keyword| {
-                    keyword.name.as_ref().is_some_and(|name| name.text == "frozen")
-                        && matches!(self.tree[keyword.value].kind, ExprKind::Literal(Literal::Bool(true)))
-                });
-            }
+            class.is_frozen |= self.option(decorator, "frozen") == Some(true);
+            class.has_slots |= self.option(decorator, "slots") == Some(true);
+            class.compares_fields |= is_dataclass && self.option(decorator, "eq") != Some(false);
         }
         // A very deep hierarchy is cut, which keeps every walk up it short.
         class.base = class.base.filter(|&base| self.outline.lineage(base).count() < 32);
@@ -273,7 +298,18 @@ impl Reader<'_> {
                     (method.name.text.as_str(), member)
                 }
                 StmtKind::Class(inner) => return self.read_class(inner, None),
-                StmtKind::Assign { targets, .. } => (self.head(targets[0]), Member::Value),
+                StmtKind::Assign { targets, value } => {
+                    let hint = match self.tree[*value].kind {
+                        ExprKind::Literal(Literal::Int(_)) => Hint::Int,
+                        ExprKind::Literal(Literal::Float(_)) => Hint::Float,
+                        _ => Hint::Unknown,
+                    };
+                    let entry = (self.head(targets[0]).to_owned(), hint);
+                    class
+                        .into_iter()
+                        .for_each(|class| self.outline.classes[class].values.extend([entry.clone()]));
+                    (self.head(targets[0]), Member::Value)
+                }
                 StmtKind::AnnAssign { target, annotation, value, .. } => {
                     let (field, Some(class)) =
                         ((self.head(*target).to_owned(), self.hint(*annotation)), class)
@@ -285,7 +321,7 @@ impl Reader<'_> {
                     class.has_factories |=
                         value.is_some_and(|value| matches!(self.tree[value].kind, ExprKind::Call { .. }));
                     class.fields.extend((!is_shared).then_some(field));
-                    if value.is_none() || (class.is_dataclass && !is_shared) {
+                    if value.is_none() || ((class.is_dataclass || class.is_named_tuple) && !is_shared) {
                         return;
                     }
                     (self.head(*target), Member::Value)
@@ -296,6 +332,7 @@ impl Reader<'_> {
             let class = &mut self.outline.classes[id];
             class.is_exotic |=
                 matches!(&name[..], "__setattr__" | "__getattribute__" | "__new__" | "__del__");
+            class.has_slots |= name == "__slots__";
             if class.members.insert(name.clone(), member).is_none() {
                 self.outline.definers.entry(name).or_default().push(id);
             }

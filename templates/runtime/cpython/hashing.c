@@ -1,5 +1,6 @@
-/* Searches dicts and sets for plain keys, those whose hash and equality need no foreign code: ints, str,
-   bytes and tuples of them. The hashes and the orders of probing are the interpreter's. */
+/* Searches dicts and sets for plain keys, those whose hash and equality need no foreign code: ints, str, bytes,
+   objects that have only their identity, and tuples and dataclasses of those. The hashes and the orders of
+   probing are the interpreter's. */
 
 #if OPH_FAST
 
@@ -20,11 +21,14 @@ OPH_INLINE Py_hash_t oph_scalar_hash(oph_word key, int depth)
     return value == -1 ? -2 : value;
 }
 
-/* The items of a spread or an exact tuple, as words; their number, or -1 for anything else. */
+#define oph_compares_like(object, base) (Py_TYPE(object)->tp_richcompare == (base).tp_richcompare)
+
+/* The items of a spread, a tuple or a named one, as words; their number, or -1 for anything else. */
 OPH_INLINE Py_ssize_t oph_key_items(oph_word key, const void **items)
 {
+    PyObject *object = (PyObject *)key;
     if (oph_is_spread(key)) return *items = oph_spread_of(key)->items, (Py_ssize_t)oph_spread_of(key)->count;
-    if (!oph_is_object_word(key) || !PyTuple_CheckExact((PyObject *)key)) return *items = NULL, -1;
+    if (!oph_is_object_word(key) || !PyTuple_Check(object) || !oph_compares_like(object, PyTuple_Type)) return *items = NULL, -1;
     return *items = oph_tuple_items(key), oph_size(key);
 }
 
@@ -39,12 +43,17 @@ static Py_hash_t oph_plain_hash(oph_word key, int depth)
 {
     const uint64_t prime_1 = 11400714785074694791ULL, prime_2 = 14029467366897019727ULL, prime_5 = 2870177450012600261ULL;
     const void *items;
+    PyObject *object = (PyObject *)key, *fields[OPH_MOST_COMPARED_FIELDS];
     Py_ssize_t count = oph_key_items(key, &items);
-    if (count < 0) {
-        PyObject *object = (PyObject *)key;
-        int is_plain = oph_is_object_word(key) && (oph_is_int(object) || PyUnicode_CheckExact(object) || PyBytes_CheckExact(object));
-        return is_plain ? Py_TYPE(object)->tp_hash(object) : -1;
+    if (oph_is_object_word(key) && (count < 0 || Py_TYPE(object)->tp_hash != PyTuple_Type.tp_hash)) {
+        hashfunc own = Py_TYPE(object)->tp_hash;
+        if (own == PyBaseObject_Type.tp_hash || own == PyLong_Type.tp_hash || own == PyUnicode_Type.tp_hash ||
+            own == PyBytes_Type.tp_hash || object == Py_None)
+            return own(object);
+        count = oph_record_fields(object, 1, fields);
+        items = fields;
     }
+    if (count < 0) return -1;
     uint64_t hash = prime_5;
     for (Py_ssize_t i = 0; i < count; i++) {
         Py_hash_t lane = depth < 8 ? oph_scalar_hash(oph_key_item(items, i), depth + 1) : -1;
@@ -56,32 +65,59 @@ static Py_hash_t oph_plain_hash(oph_word key, int depth)
     return hash == UINT64_MAX ? 1546275796 : oph_as_signed(hash);
 }
 
-static int oph_plain_equal(PyObject *stored, oph_word key);
+static int oph_nested_equal(PyObject *stored, oph_word key, int depth);
 
-/* 1 or 0; -1 if only foreign code could tell. */
-OPH_INLINE int oph_key_equal(PyObject *stored, oph_word key)
+/* Equality as containers have it, where an object equals itself. 1 or 0; -1 if only foreign code could tell. */
+OPH_INLINE int oph_item_equal(PyObject *stored, oph_word key, int depth)
 {
     if (oph_object_word(stored) == key) return 1;
-    if ((key & 1) && oph_is_compact_int(stored)) return oph_compact_value(stored) == oph_untag_int(key);
-    return oph_plain_equal(stored, key);
+    if (oph_is_compact_int(stored)) {
+        if (key & 1) return oph_compact_value(stored) == oph_untag_int(key);
+        if (oph_is_object_word(key) && oph_is_compact_int((PyObject *)key)) return oph_compact_value(stored) == oph_compact_value((PyObject *)key);
+    }
+    return oph_nested_equal(stored, key, depth);
 }
 
-static int oph_plain_equal(PyObject *stored, oph_word key)
+#define oph_key_equal(stored, key) oph_item_equal(stored, key, 0)
+
+/* Kinds of object that equal none of another such kind, and never hand a comparison on. 0 for the rest. */
+OPH_INLINE int oph_plain_kind(PyObject *object)
 {
-    PyObject *object = (PyObject *)key;
+    return oph_is_int(object) ? 1 : PyUnicode_CheckExact(object) ? 2 : oph_compares_like(object, PyBaseObject_Type) || object == Py_None ? 3 : 0;
+}
+
+static int oph_nested_equal(PyObject *stored, oph_word key, int depth)
+{
+    PyObject *object = (PyObject *)key, *fields[2][OPH_MOST_COMPARED_FIELDS];
     const void *items;
     int64_t a, b;
-    if (oph_is_int(stored)) return oph_unbox_int(stored, &a) && oph_word_int(key, &b) ? a == b : -1;
+    int kind = oph_plain_kind(stored), other = key & 1 ? 1 : oph_is_object_word(key) ? oph_plain_kind(object) : 0, equal = 1;
+    if (kind == 1 && other == 1) return oph_unbox_int(stored, &a) && oph_word_int(key, &b) ? a == b : -1;
+    if (kind && other) return kind == other && (stored == object || (kind == 2 && oph_same_text(stored, object)));
+    if (depth > 8) return -1;
     Py_ssize_t count = oph_key_items(key, &items);
-    if (count >= 0 && PyTuple_CheckExact(stored)) {
-        int equal = oph_size(stored) == count ? 1 : -1;
-        for (Py_ssize_t i = 0; i < count && equal == 1; i++) equal = oph_key_equal(oph_tuple_item(stored, i), oph_key_item(items, i));
-        return equal;
+    if (count >= 0 && PyTuple_Check(stored) && oph_compares_like(stored, PyTuple_Type)) {
+        for (Py_ssize_t i = 0; i < Py_MIN(count, oph_size(stored)) && equal == 1; i++)
+            equal = oph_item_equal(oph_tuple_item(stored, i), oph_key_item(items, i), depth + 1);
+        return equal == 1 ? oph_size(stored) == count : equal;
     }
     if (!oph_is_object_word(key) || Py_TYPE(stored) != Py_TYPE(object)) return -1;
-    if (PyUnicode_CheckExact(stored)) return oph_same_text(stored, object);
-    if (!PyBytes_CheckExact(stored)) return -1;
-    return oph_size(stored) == oph_size(object) && memcmp(PyBytes_AS_STRING(stored), PyBytes_AS_STRING(object), (size_t)oph_size(stored)) == 0;
+    if (PyBytes_CheckExact(stored))
+        return oph_size(stored) == oph_size(object) && memcmp(PyBytes_AS_STRING(stored), PyBytes_AS_STRING(object), (size_t)oph_size(stored)) == 0;
+    if ((count = oph_record_fields(stored, 0, fields[0])) < 0 || oph_record_fields(object, 0, fields[1]) < 0) return -1;
+    /* Whether a field equals itself unasked depends on the version, so identity is not enough. */
+    for (Py_ssize_t i = 0; i < count && equal == 1; i++) equal = oph_nested_equal(fields[0][i], oph_object_word(fields[1][i]), depth + 1);
+    return equal;
+}
+
+int oph_plain_equal(PyObject *left, oph_word right) { return oph_nested_equal(left, right, 0); }
+
+int oph_sequence_find(PyObject *sequence, oph_word key)
+{
+    PyObject **items = PySequence_Fast_ITEMS(sequence);
+    int found = 0;
+    for (Py_ssize_t i = 0; i < oph_size(sequence) && !found; i++) found = oph_key_equal(items[i], key);
+    return found;
 }
 
 PyObject **oph_dict_find(PyObject *dict, oph_word key)
@@ -92,8 +128,9 @@ PyObject **oph_dict_find(PyObject *dict, oph_word key)
     if (hash == -1) return NULL;
     if (keys->kind != OPH_GENERAL_KEYS) {
         int is_text = oph_is_object_word(key) && PyUnicode_CheckExact((PyObject *)key);
+        if (!keys->entry_count) return &absent;
         Py_ssize_t index = is_text ? oph_find_text(keys, (PyObject *)key) : -1;
-        if (index < 0) return &absent;
+        if (index < 0) return is_text || !oph_is_object_word(key) || oph_is_int((PyObject *)key) ? &absent : NULL;
         char *values = (char *)((PyDictObject *)dict)->ma_values;
         return values ? (PyObject **)(values + OPH_VALUES_HEADER) + index : &((oph_text_entry *)oph_entries_of(keys))[index].value;
     }

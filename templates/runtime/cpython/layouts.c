@@ -102,6 +102,25 @@ OPH_INLINE PyObject *oph_weak_references(PyObject *object)
 /* Records that an array of values is about to be emptied. */
 #define oph_forget_values(values) (((uint8_t *)(values))[OPH_PYTHON(13) ? 1 - OPH_VALUES_HEADER : -2] = 0)
 
+/* The index that a named tuple's field reads, or -1 for any other descriptor. */
+static Py_ssize_t oph_tuple_field_index(PyObject *descriptor)
+{
+    PyTypeObject *type = Py_TYPE(descriptor);
+    const char *name = type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE ? strrchr(type->tp_name, '.') : NULL;
+    return name && strcmp(name, "._tuplegetter") == 0 ? *(Py_ssize_t *)(descriptor + 1) : -1;
+}
+
+static PyObject *oph_blank_named_tuple(PyTypeObject *type, Py_ssize_t size)
+{
+    PyObject *tuple = type->tp_alloc(type, size);
+#if OPH_PYTHON(14)
+    if (tuple) ((PyTupleObject *)tuple)->ob_hash = -1;
+#endif
+    return tuple;
+}
+
+/* What a `staticmethod` or `classmethod` wraps. */
+#define oph_wrapped_function(wrapper) (*(PyObject **)((char *)(wrapper) + sizeof(PyObject)))
 #define oph_module_dict(module) (*(PyObject **)((char *)(module) + sizeof(PyObject)))
 #define oph_property_getter(property) (*(PyObject **)((char *)(property) + sizeof(PyObject)))
 

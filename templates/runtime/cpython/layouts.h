@@ -41,6 +41,34 @@ OPH_INLINE int64_t oph_compact_value(PyObject *number)
 #define oph_is_immortal(object) 0
 #endif
 
+/* On 3.12 and 3.13 the interpreter's increment writes half of the count and its decrement reads all of it,
+   which stalls the processor. These read half and write all. */
+#if OPH_FAST && OPH_PYTHON(12) && !OPH_PYTHON(14) && !defined(Py_REF_DEBUG)
+#undef oph_is_immortal
+#define oph_count_of(object) ((int32_t)(object)->ob_refcnt_split[PY_BIG_ENDIAN])
+#define oph_is_immortal(object) (oph_count_of(object) < 0)
+
+OPH_INLINE PyObject *oph_increment(PyObject *object)
+{
+    if (!oph_is_immortal(object)) object->ob_refcnt = (Py_ssize_t)oph_count_of(object) + 1;
+    return object;
+}
+
+OPH_INLINE PyObject *oph_increment_if_any(PyObject *object) { return object ? oph_increment(object) : NULL; }
+
+#define oph_decrement(object) ((object)->ob_refcnt = (uint32_t)oph_count_of(object) - 1u)
+#undef Py_INCREF
+#undef Py_XINCREF
+#undef Py_NewRef
+#undef Py_XNewRef
+#define Py_NewRef(object) oph_increment((PyObject *)(object))
+#define Py_XNewRef(object) oph_increment_if_any((PyObject *)(object))
+#define Py_INCREF(object) (void)Py_NewRef(object)
+#define Py_XINCREF(object) (void)Py_XNewRef(object)
+#else
+#define oph_decrement(object) (--(object)->ob_refcnt)
+#endif
+
 /* The ints of which there is only one object each lie in an array. */
 #define OPH_LARGEST_SMALL_INT (OPH_PYTHON(15) ? 1024 : 256)
 #define oph_is_small_int(value) ((uint64_t)(value) + 5 <= OPH_LARGEST_SMALL_INT + 5)
@@ -48,9 +76,8 @@ OPH_INLINE int64_t oph_compact_value(PyObject *number)
 #define oph_is_one_large_digit(value) ((uint64_t)(value) - (OPH_LARGEST_SMALL_INT + 1) < PyLong_BASE - (OPH_LARGEST_SMALL_INT + 1))
 OPH_API PyLongObject *oph_zero;
 
-/* What precedes an array of values in its struct, and how far it is from what oph_cached_place counts from. */
+/* What precedes an array of values in its struct. */
 #define OPH_VALUES_HEADER (OPH_PYTHON(13) ? 8 : 0)
-#define OPH_VALUES_OFFSET (OPH_PYTHON(13) ? sizeof(PyObject) + OPH_VALUES_HEADER : 0)
 
 /* For an instance of a class that shares its keys: whether its attributes are still in an array of
    values, indexed like those keys, and that array. */

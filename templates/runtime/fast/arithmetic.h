@@ -117,6 +117,19 @@ OPH_INLINE int oph_divide_float(double a, double b, double *result)
 
 #define oph_floor_divide_float(a, b, result) oph_is_finite_result(result, oph_checked_quotient(a, b))
 #define oph_modulo_float(a, b, result) oph_is_finite_result(result, oph_checked_remainder(a, b))
+
+/* Ints are much the quicker to divide. */
+#define OPH_REAL_DIVISION(name) \
+    OPH_INLINE int oph_##name##_real(double a, double b, int is_int, double *result) \
+    { \
+        int64_t integer; \
+        if (!is_int) return oph_##name##_float(a, b, result); \
+        int succeeded = oph_##name##_int((int64_t)a, (int64_t)b, &integer); \
+        return *result = (double)integer, succeeded; \
+    }
+OPH_REAL_DIVISION(floor_divide)
+OPH_REAL_DIVISION(modulo)
+
 #define oph_power_float(a, b, result) oph_is_finite_result(result, oph_checked_power(a, b))
 #define oph_power_real(a, b, is_int, result) \
     oph_is_finite_result(result, (is_int) ? oph_checked_int_power(a, b) : oph_checked_power(a, b))

@@ -107,7 +107,7 @@ OPH_INLINE PyObject *oph_exchange_slot(oph_slot *slot)
     return object;
 }
 
-/* oph_next, with a number left unboxed where its source has it so. */
+/* oph_next, with a number left unboxed or a tuple spread where its source has it so. */
 OPH_API oph_word oph_next_word(oph_frame *f, PyObject *iterator);
 
 #endif

@@ -2,47 +2,61 @@
 
 #if OPH_FAST
 
-static void oph_fill_field_way(PyTypeObject *type, void *site, uint32_t mask, const oph_site *known)
+static void oph_fill_field_way(PyTypeObject *type, void *site, uint32_t mask, const oph_site *known, int layout)
 {
-    uint64_t offset = known->kind == OPH_IN_SLOT ? known->index : OPH_VALUES_OFFSET + known->index * sizeof(PyObject *);
-    if (known->kind == OPH_IN_SLOT || known->kind == OPH_IN_VALUES)
-        ((oph_field_way *)site)[type->tp_version_tag & mask] = offset << 33 | (uint64_t)(known->kind == OPH_IN_SLOT) << 32 | (known->version + 1);
+    static const uint8_t kinds[] = {OPH_IN_VALUES, OPH_IN_SLOT, OPH_IN_TUPLE};
+    uint64_t offset = layout == OPH_SLOTS_LAYOUT ? known->index : known->index * sizeof(PyObject *);
+    if (known->kind == kinds[layout]) ((oph_field_way *)site)[type->tp_version_tag & mask] = offset << 32 | (known->version + 1);
 }
 
 #define oph_is_on_instance(known) ((known)->kind >= OPH_IN_VALUES && (known)->kind <= OPH_IN_CLASS)
 
-PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject *name)
+PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout)
 {
-    const oph_site *known = oph_know_attribute(Py_TYPE(object), name);
+    const oph_site *known = oph_know_attribute(Py_TYPE(object), *name);
     int unsure = 0;
-    oph_fill_field_way(Py_TYPE(object), site, mask, known);
+    oph_fill_field_way(Py_TYPE(object), site, mask, known, layout);
     if (known->kind == OPH_IN_SLOT) return *(PyObject **)((char *)object + known->index);
+    if (known->kind == OPH_IN_TUPLE) return known->index < oph_size(object) ? oph_tuple_item(object, known->index) : NULL;
     if (!oph_is_on_instance(known) || (known->found && Py_TYPE(known->found)->tp_descr_get)) return NULL;
     PyObject *own = oph_own_attribute(object, known, &unsure);
     return unsure ? NULL : own ? own : known->found;
 }
 
-PyObject **oph_make_field(PyObject *object, void *site, uint32_t mask, PyObject *name)
+PyObject **oph_make_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout)
 {
-    PyObject **place = oph_cached_place(object, site, mask), *dict;
-    int is_slot = ((oph_field_way *)site)[oph_version(object) & mask] >> 32 & 1;
+    PyObject **place = oph_cached_place(object, site, mask, layout), *dict;
     if (!place) {
         if (Py_TYPE(object)->tp_setattro != PyObject_GenericSetAttr) return NULL;
-        const oph_site *known = oph_know_attribute(Py_TYPE(object), name);
-        oph_fill_field_way(Py_TYPE(object), site, mask, known);
-        is_slot = known->kind == OPH_IN_SLOT;
-        if (!(place = oph_cached_place(object, site, mask))) {
+        const oph_site *known = oph_know_attribute(Py_TYPE(object), *name);
+        if (known->kind != OPH_IN_SLOT && known->kind != OPH_IN_VALUES) return NULL;
+        oph_fill_field_way(Py_TYPE(object), site, mask, known, layout);
+        layout = known->kind == OPH_IN_SLOT ? OPH_SLOTS_LAYOUT : OPH_VALUES_LAYOUT;
+        if (layout == OPH_SLOTS_LAYOUT) place = (PyObject **)((char *)object + known->index);
+        else if (oph_has_values(object)) place = &oph_values(object)[known->index];
+        else {
             /* The instance has a dict of its own, which must be one that the collector already tracks. */
-            if (known->kind != OPH_IN_VALUES || !(dict = oph_instance_dict(object)) || !oph_is_unwatched_dict(dict)) return NULL;
-            place = PyObject_GC_IsTracked(dict) ? oph_dict_find(dict, oph_object_word(name)) : NULL;
+            if (!(dict = oph_instance_dict(object)) || !oph_is_unwatched_dict(dict)) return NULL;
+            place = PyObject_GC_IsTracked(dict) ? oph_dict_find(dict, oph_object_word(*name)) : NULL;
             return place && *place ? place : NULL;
         }
     }
     if (*place) return place;
-    if (!is_slot && !oph_values_are_private(object)) return NULL;
-    if (!is_slot) oph_note_new_value(oph_values(object), (size_t)(place - oph_values(object)));
+    if (layout == OPH_VALUES_LAYOUT && !oph_values_are_private(object)) return NULL;
+    if (layout == OPH_VALUES_LAYOUT) oph_note_new_value(oph_values(object), (size_t)(place - oph_values(object)));
     *place = Py_NewRef(Py_None);
     return place;
+}
+
+PyObject *oph_learn_class_value(PyObject *class, oph_method_way *way, PyObject *name)
+{
+    const oph_site *known = oph_know_attribute(Py_TYPE(class), name);
+    PyObject *found = known->kind == OPH_OF_CLASS ? oph_find_in_class((PyTypeObject *)class, name) : NULL;
+    if (!found || Py_TYPE(found)->tp_descr_get) return NULL;
+    uint64_t version = ((PyTypeObject *)class)->tp_version_tag;
+    /* A way keeps its first value, since the C compiler may pair an old read of the key with a new one of that. */
+    if (version && (!way->key || way->function == found)) *way = (oph_method_way){.key = version << 32 | (known->version + 1), .function = found};
+    return found;
 }
 
 /* What the class has under the name, if the instance does not hide it. `*key` is set if a way can say so. */
@@ -57,25 +71,38 @@ static PyObject *oph_visible_member(PyObject *object, PyTypeObject *type, PyObje
     return known->found;
 }
 
-/* Prepares a function without collecting, so that the caller's borrowed references stay good. */
-static int oph_is_ready(PyObject *function)
+static int oph_pin(oph_module *module, PyObject *object);
+
+/* Prepares and pins a function, unless it is a nested one, of which there may be any number. Nothing is
+   collected meanwhile, so that the caller's borrowed references stay good. */
+static int oph_is_ready(PyObject *object)
 {
-    oph_spec *spec = ((oph_function *)function)->spec;
-    if (spec->code) return 1;
+    oph_function *function = (oph_function *)object;
+    if (function->is_pinned || function->spec->code_flags & CO_NESTED) return function->is_pinned;
     int was_collecting = PyGC_Disable();
-    if (oph_prepare(spec) < 0) PyErr_Clear();
+    function->is_pinned = oph_prepare(function->spec) == 0 && oph_pin(function->module, object);
+    if (!function->is_pinned) PyErr_Clear();
     if (was_collecting) PyGC_Enable();
-    return spec->code != NULL;
+    return function->is_pinned;
 }
 
 oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject *name, int count)
 {
     uint64_t key;
     PyObject *found = oph_visible_member(object, Py_TYPE(object), name, &key);
-    if (!found || !(Py_TYPE(found)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR) || (oph_is_function(found) && !oph_is_ready(found))) return NULL;
-    oph_spec *spec = oph_is_function(found) ? ((oph_function *)found)->spec : NULL;
-    int is_native = spec && spec->native_arity == count + 1 && spec->positional == count;
-    *way = (oph_method_way){key, found, (void *)(is_native ? spec->native : oph_boxing_entries[count])};
+    oph_native entry = oph_boxing_entries[count];
+    if (!found) return NULL;
+    if (Py_IS_TYPE(found, &PyMethodDescr_Type)) {
+        /* A builtin class keeps its methods for good. */
+        if (!(PyDescr_TYPE(found)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) || !PyObject_TypeCheck(object, PyDescr_TYPE(found))) return NULL;
+        if (count <= OPH_MOST_BUILTIN_WORDS) entry = oph_builtin_entries[count - 1];
+    }
+    else if (oph_is_function(found) && oph_is_ready(found)) {
+        oph_spec *spec = ((oph_function *)found)->spec;
+        if (spec->native_arity == count + 1 && spec->positional == count) entry = spec->native;
+    }
+    else return NULL;
+    *way = (oph_method_way){.key = key, .function = found, .detail = (void *)entry};
     return way;
 }
 
@@ -96,7 +123,7 @@ PyObject *oph_learn_expected(PyObject *object, PyTypeObject *type, oph_method_wa
         found = is_plain ? oph_property_getter(found) : NULL;
     }
     if (!oph_is_made_from(found, spec, module)) return NULL;
-    if (key) *way = (oph_method_way){key, found, module};
+    if (key) *way = (oph_method_way){.key = key, .function = found, .detail = module};
     return found;
 }
 
@@ -106,7 +133,7 @@ PyObject *oph_learn_super(PyObject *object, oph_method_way *way, PyObject *name,
     uint32_t version = oph_know_attribute(type, name)->version;
     PyObject *found = start && !PyType_Check(object) ? oph_find_in_super(type, start, name) : NULL;
     if (!oph_is_made_from(found, spec, module)) return NULL;
-    if (version) *way = (oph_method_way){version + 1, found, start};
+    if (version) *way = (oph_method_way){.key = version + 1, .function = found, .detail = start};
     return found;
 }
 
@@ -154,53 +181,51 @@ static void oph_open_pool(PyTypeObject *type, int has_slots)
     if (OPH_POOL_SIZE && is_simple && pool->count == 0) *pool = (oph_pool){type->tp_version_tag, 0, slot_count, NULL};
 }
 
-/* Whether `__init__` is the one that `dataclass` writes when it has nothing to do but set these fields. */
-static int oph_sets_fields_only(PyObject *function, PyObject *names, int is_frozen)
+/* Returns 1 if `site` now describes the class, 0 if it may later, and -1 if this version never will. */
+static int oph_describe_fields(oph_class_site *site, PyObject *names, char manner)
 {
-    if (!function || !PyFunction_Check(function)) return 0;
-    PyCodeObject *code = (PyCodeObject *)PyFunction_GET_CODE(function);
-    Py_ssize_t count = PyList_GET_SIZE(names), used = PyTuple_GET_SIZE(code->co_names);
-    if (PyUnicode_CompareWithASCIIString(code->co_filename, "<string>") != 0 || code->co_argcount != count + 1 ||
-        code->co_nlocalsplus != count + 1 + is_frozen || code->co_nfreevars != is_frozen || used != (is_frozen ? 1 : count))
-        return 0;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *name = PyList_GET_ITEM(names, i);
-        if (PyUnicode_Compare(oph_local_name(code, (int)i + 1), name) != 0) return 0;
-        if (!is_frozen && PyUnicode_Compare(PyTuple_GET_ITEM(code->co_names, i), name) != 0) return 0;
+    static PyObject *init_name;
+    PyTypeObject *type = site->type;
+    if (type->tp_getattro != PyObject_GenericGetAttr) return -1;
+    if (manner == 't') {
+        site->has_slots = 1;
+        site->tuple_size = (int)PyList_GET_SIZE(names);
+        for (int i = 0; i < site->tuple_size; i++) {
+            PyObject *getter = oph_find_in_class(type, PyList_GET_ITEM(names, i));
+            if (!getter || oph_tuple_field_index(getter) != i) return -1;
+            site->places[i] = (uint16_t)(offsetof(PyTupleObject, ob_item) + i * sizeof(PyObject *));
+        }
+        return (site->initialiser = oph_named_tuple_maker(type, names)) ? 1 : -1;
+    }
+    if (!oph_intern(&init_name, "__init__")) return 0;
+    site->initialiser = oph_find_in_class(type, init_name);
+    if (!oph_is_plain_type(type) || !oph_is_called_plainly(type) || (manner != 'f' && type->tp_setattro != PyObject_GenericSetAttr) ||
+        (manner != 'p' && !oph_sets_fields_only(site->initialiser, names, manner == 'f')))
+        return -1;
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(names); i++) {
+        int is_slot = oph_locate_field(type, PyList_GET_ITEM(names, i), &site->places[i]);
+        /* A field joins the shared keys when it is first set. */
+        if (is_slot < 0) return oph_shared_keys(type) && oph_shared_key_count(type) < PyList_GET_SIZE(names) ? 0 : -1;
+        if (i > 0 && is_slot != site->has_slots) return -1;
+        site->has_slots = is_slot;
     }
     return 1;
 }
 
-/* `fields` is `plain:`, `dataclass:` or `frozen:`, the name of the class, and those of the fields.
-   Returns 1 if the site now describes the class, 0 if it may later, and -1 if this version never will. */
+/* `fields` is `plain:`, `dataclass:`, `frozen:` or `tuple:`, the name of the class, and those of the fields. */
 static int oph_describe_class(oph_class_site *site, PyTypeObject *type, const char *fields)
 {
-    static PyObject *init_name;
     oph_class_site described = {.type = type, .fields = fields};
     PyObject *text = PyUnicode_FromString(strchr(fields, ' ') + 1), *names = text ? PyUnicode_Split(text, NULL, -1) : NULL;
-    int outcome = names && oph_intern(&init_name, "__init__");
-    if (outcome) {
-        described.initialiser = oph_find_in_class(type, init_name);
-        if (!oph_is_plain_type(type) || !oph_is_called_plainly(type) || type->tp_getattro != PyObject_GenericGetAttr ||
-            (*fields != 'f' && type->tp_setattro != PyObject_GenericSetAttr) ||
-            (*fields != 'p' && !oph_sets_fields_only(described.initialiser, names, *fields == 'f')))
-            outcome = -1;
-    }
-    for (Py_ssize_t i = 0; outcome == 1 && i < PyList_GET_SIZE(names); i++) {
-        oph_site known = {.name = PyList_GET_ITEM(names, i)};
-        PyObject_Hash(known.name);
-        oph_learn_attribute(type, &known);
-        /* A default that a mutable class made leaves the kind open, but the index is known. */
-        int is_value = known.kind == OPH_IN_VALUES || (known.kind == OPH_BESIDE_DICT && oph_shared_keys(type));
-        if (i == 0) described.has_slots = known.kind == OPH_IN_SLOT;
-        if (described.has_slots ? known.kind != OPH_IN_SLOT : !is_value) outcome = known.kind == OPH_BESIDE_VALUES ? 0 : -1;
-        described.places[i] = known.index;
-    }
+    for (Py_ssize_t i = 0; names && i < PyList_GET_SIZE(names); i++) PyUnicode_InternInPlace(oph_list_place(names, i));
+    int outcome = names ? oph_describe_fields(&described, names, *fields) : 0;
     Py_XDECREF(text);
     Py_XDECREF(names);
     described.version = type->tp_version_tag;
-    if (outcome == 1 && described.version) *site = described, oph_open_pool(type, described.has_slots);
-    return outcome;
+    if (outcome != 1 || !described.version) return outcome;
+    *site = described;
+    if (!described.tuple_size) oph_open_pool(type, described.has_slots);
+    return 1;
 }
 
 void oph_learn_class(oph_class_site *site, PyObject *class, const char *fields)
@@ -221,6 +246,7 @@ PyObject *oph_new_instance(oph_class_site *site, PyObject *class)
     /* Another execution of the module may have used the site since the guard. */
     if (oph_unlikely(site->type != type)) oph_learn_class(site, class, site->fields);
     if (oph_unlikely(site->type != type)) return PyErr_NoMemory();
+    if (site->tuple_size) return oph_blank_named_tuple(type, site->tuple_size);
     if (pool->count && pool->version == type->tp_version_tag) {
         object = pool->first;
         pool->first = (PyObject *)oph_type(object);

@@ -6,44 +6,52 @@
 
 #if OPH_FAST
 
+#define oph_member(owner, site) oph_get_attr(f, owner, site, 0)
 #define oph_class_of(object) ((PyObject *)oph_type(object))
 #define oph_way_matches(key, type) ((uint32_t)(key) == (type)->tp_version_tag + 1)
 
-/* Bit 32 is set for a member of `__slots__`, and the bits above it are an offset. */
+/* The high half is the field's offset. */
 typedef uint64_t oph_field_way;
 
+/* How a site expects its classes to keep their fields. It finds others too, but more slowly. */
+enum { OPH_VALUES_LAYOUT, OPH_SLOTS_LAYOUT, OPH_TUPLE_LAYOUT };
+
 /* Where a field is, if the site knows the object's class and the object still has its own values. */
-OPH_INLINE PyObject **oph_cached_place(PyObject *object, const void *site, uint32_t mask)
+OPH_INLINE PyObject **oph_cached_place(PyObject *object, const void *site, uint32_t mask, int layout)
 {
     oph_field_way way = ((const oph_field_way *)site)[oph_version(object) & mask];
+    size_t offset = way >> 32;
     if (oph_unlikely(!oph_way_matches(way, oph_type(object)))) return NULL;
-#if OPH_PYTHON(13)
-    if (oph_unlikely(!((way >> 32 | oph_has_values(object)) & 1))) return NULL;
-    PyObject **place = (PyObject **)((char *)object + (way >> 33));
-#else
-    if (oph_unlikely(!(way >> 32 & 1) && !oph_has_values(object))) return NULL;
-    PyObject **place = (PyObject **)((way >> 32 & 1 ? (char *)object : (char *)oph_values(object)) + (way >> 33));
-#endif
+    if (oph_unlikely(layout == OPH_VALUES_LAYOUT && !oph_has_values(object))) return NULL;
+    if (oph_unlikely(layout == OPH_TUPLE_LAYOUT && offset >= (size_t)oph_size(object) * sizeof(PyObject *))) return NULL;
+    void *fields = layout == OPH_VALUES_LAYOUT ? oph_values(object) : layout == OPH_TUPLE_LAYOUT ? oph_tuple_items(object) : (void *)object;
+    PyObject **place = (PyObject **)((char *)fields + offset);
     if (!place) oph_unreachable();
     return place;
 }
 
-OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject *name);
-OPH_API PyObject **oph_make_field(PyObject *object, void *site, uint32_t mask, PyObject *name);
+OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout);
+OPH_API PyObject **oph_make_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout);
 
 /* Borrowed; null if it is absent or takes foreign code to find. */
-OPH_INLINE PyObject *oph_field(PyObject *object, void *site, uint32_t mask, PyObject *name)
+OPH_INLINE PyObject *oph_field_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout)
 {
-    PyObject **place = oph_cached_place(object, site, mask);
-    return oph_likely(place && *place) ? *place : oph_learn_field(object, site, mask, name);
+    PyObject **place = oph_cached_place(object, site, mask, layout);
+    return oph_likely(place && *place) ? *place : oph_learn_field(object, site, mask, name, layout);
 }
 
 /* The place to store to. A field that was not set now holds None. */
-OPH_INLINE PyObject **oph_field_place(PyObject *object, void *site, uint32_t mask, PyObject *name)
+OPH_INLINE PyObject **oph_field_place_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout)
 {
-    PyObject **place = oph_cached_place(object, site, mask);
-    return oph_likely(place && *place) ? place : oph_make_field(object, site, mask, name);
+    PyObject **place = oph_cached_place(object, site, mask, layout);
+    return oph_likely(place && *place) ? place : oph_make_field(object, site, mask, name, layout);
 }
+
+/* A name goes by its address, so that only a miss loads it. */
+#define oph_field(object, site, mask, name, layout) oph_field_named(object, site, mask, &(name), layout)
+#define oph_field_place(object, site, mask, name, layout) oph_field_place_named(object, site, mask, &(name), layout)
+#define oph_find_method(object, site, mask, name, count) oph_find_method_named(object, site, mask, &(name), count)
+#define oph_expect_method(object, site, mask, name, ...) oph_expect_method_named(object, site, mask, &(name), __VA_ARGS__)
 
 /* The high half of the key is 0 if no instance can hide the method, else one more than the number of
    shared keys, none of which does. */
@@ -51,7 +59,7 @@ typedef struct {
     uint64_t key;
     PyObject *function;
     /* A native entry; or what else an expected function depends on, its module or the class before it. */
-    void *detail;
+    void *detail, *padding;
 } oph_method_way;
 
 #define oph_way_function(way) (((oph_method_way *)(way))->function)
@@ -61,7 +69,7 @@ typedef struct {
 OPH_INLINE int oph_method_is_current(uint64_t key, PyObject *object)
 {
     return oph_way_matches(key, oph_type(object)) &&
-           (!(key >> 32) || (oph_has_values(object) && (uint64_t)oph_shared_key_count(oph_type(object)) + 1 == key >> 32));
+           (oph_unlikely(!(key >> 32)) || (oph_has_values(object) && (uint64_t)oph_shared_key_count(oph_type(object)) + 1 == key >> 32));
 }
 
 OPH_API OPH_COLD oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject *name, int count);
@@ -70,11 +78,13 @@ OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_expected(PyObject *object, PyTypeO
 OPH_API OPH_COLD PyObject *oph_learn_super(PyObject *object, oph_method_way *way, PyObject *name, PyObject *start,
                                            oph_spec *spec, oph_module *module);
 
-/* Any method, with the entry for a call with `count` words. */
-OPH_INLINE oph_method_way *oph_find_method(PyObject *object, void *site, uint32_t mask, PyObject *name, int count)
+/* The methods that the next functions find are pinned, and so need no counting.
+
+   Any method, with the entry for a call with `count` words. */
+OPH_INLINE oph_method_way *oph_find_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int count)
 {
     oph_method_way *way = oph_method_way_of(object, site, mask);
-    return oph_likely(oph_method_is_current(way->key, object)) ? way : oph_learn_method(object, way, name, count);
+    return oph_likely(oph_method_is_current(way->key, object)) ? way : oph_learn_method(object, way, *name, count);
 }
 
 OPH_INLINE PyObject *oph_present(PyObject *object)
@@ -84,12 +94,12 @@ OPH_INLINE PyObject *oph_present(PyObject *object)
 }
 
 /* The method or the property's getter, borrowed, if it was made from `spec` in the module of `caller`. */
-OPH_INLINE PyObject *oph_expect_method(PyObject *object, void *site, uint32_t mask, PyObject *name, oph_spec *spec,
+OPH_INLINE PyObject *oph_expect_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, oph_spec *spec,
                                        oph_function *caller, int is_property)
 {
     oph_method_way *way = oph_method_way_of(object, site, mask);
     if (oph_likely(oph_method_is_current(way->key, object) && way->detail == caller->module)) return oph_present(way->function);
-    return oph_learn_expected(object, oph_type(object), way, name, spec, caller->module, is_property);
+    return oph_learn_expected(object, oph_type(object), way, *name, spec, caller->module, is_property);
 }
 
 /* The same, for an instance that has not been allocated. */
@@ -110,6 +120,20 @@ OPH_INLINE PyObject *oph_expect_super(PyObject *object, void *site, uint32_t mas
     return oph_learn_super(object, way, name, start, spec, caller->module);
 }
 
+OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_class_value(PyObject *class, oph_method_way *way, PyObject *name);
+
+/* A plain value of a class, such as a constant or the member of an enum, borrowed. The key has the versions of the
+   class and of its metaclass. */
+OPH_INLINE PyObject *oph_class_value(PyObject *class, void *site, PyObject *name)
+{
+    oph_method_way *way = site;
+    uint64_t key = way->key;
+    if (oph_likely(oph_way_matches(key, oph_type(class)) && key >> 32 == ((PyTypeObject *)class)->tp_version_tag &&
+                   !oph_type(way->function)->tp_descr_get))
+        return oph_present(way->function);
+    return oph_learn_class_value(class, way, name);
+}
+
 /* A class whose instances are made by allocating them and setting their fields. */
 typedef struct {
     PyTypeObject *type;
@@ -117,9 +141,9 @@ typedef struct {
     /* The version for which learning failed. */
     uint32_t refuted;
     const char *fields;
-    /* A dataclass's `__init__`, for its defaults. Borrowed. */
+    /* A dataclass's `__init__` or a named tuple's `__new__`, for its defaults. Borrowed. */
     PyObject *initialiser;
-    int has_slots;
+    int has_slots, tuple_size;
     /* Offsets in the object, or else indices among its values. */
     uint16_t places[16];
 } oph_class_site;

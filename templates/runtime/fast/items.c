@@ -154,7 +154,7 @@ oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable)
     int64_t total = 0, item, next;
     oph_word word;
     if (!oph_is_generator(iterable)) return oph_object_word(PyObject_CallOneArg(builtin, iterable));
-    while ((word = oph_next_word(f, iterable)) && oph_word_int(word, &item) && oph_add_int(total, item, &next)) {
+    while ((word = oph_settle_result(oph_next_word(f, iterable))) && oph_word_int(word, &item) && oph_add_int(total, item, &next)) {
         oph_release_word(word);
         total = next;
     }

@@ -117,13 +117,29 @@ OPH_INLINE int oph_bytearray_append(PyObject *array, int64_t byte)
 /* ---- Dicts and sets. A key is a borrowed word, and may be a spread tuple. ---- */
 
 /* The place of the key's value, or one that holds null; null if only foreign code could tell. */
-OPH_API PyObject **oph_dict_find(PyObject *dict, oph_word key);
+OPH_API OPH_PURE PyObject **oph_dict_find(PyObject *dict, oph_word key);
 /* `mapping[key] = value`, for any object. */
 OPH_API int oph_dict_store(PyObject *mapping, oph_word key, oph_word value);
 /* 1 or 0; -1 if only foreign code could tell. */
 OPH_API int oph_set_find(PyObject *set, oph_word key);
+OPH_API int oph_sequence_find(PyObject *list_or_tuple, oph_word key);
+OPH_API OPH_PURE int oph_plain_equal(PyObject *left, oph_word right);
 
-OPH_INLINE int oph_set_has(PyObject *set, oph_word key, int *found) { return (*found = oph_set_find(set, key)) >= 0; }
+OPH_INLINE int oph_sequence_has(PyObject *sequence, oph_word key, int *found) { return (*found = oph_sequence_find(sequence, key)) >= 0; }
+
+/* For instances of a class that is expected to compare by identity. */
+OPH_INLINE int oph_same_instance(PyObject *left, PyObject *right, int *is_same)
+{
+    richcmpfunc by_identity = PyBaseObject_Type.tp_richcompare;
+    *is_same = left == right;
+    return (oph_type(left)->tp_richcompare == by_identity || left == Py_None) &&
+           (oph_type(right)->tp_richcompare == by_identity || right == Py_None);
+}
+
+OPH_INLINE int oph_set_has(PyObject *set, oph_word key, int *found)
+{
+    return (*found = PyAnySet_CheckExact(set) ? oph_set_find(set, key) : -1) >= 0;
+}
 
 /* Side 0 is the key and side 1 the value, which is null in a deleted entry. */
 OPH_INLINE PyObject *oph_dict_entry(PyObject *dict, int64_t position, int side)
@@ -151,6 +167,9 @@ OPH_API int oph_any_is(oph_frame *f, PyObject *iterable, int truth);
 #define oph_any(iterable) oph_any_is(f, iterable, 1)
 #define oph_all(iterable) oph_flip(oph_any_is(f, iterable, 0))
 OPH_INLINE int oph_flip(int flag) { return flag < 0 ? flag : !flag; }
+/* These call `callable` unless it is the function of `heapq`. */
+OPH_API PyObject *oph_heap_push(PyObject *callable, PyObject *heap, PyObject *item);
+OPH_API PyObject *oph_heap_pop(PyObject *callable, PyObject *heap);
 OPH_API oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable);
 
 #endif

@@ -2,6 +2,8 @@
 
 #if OPH_FAST
 
+#define OPH_MOST_BUILTIN_WORDS 4
+
 oph_spread oph_spread_items;
 
 uint64_t oph_wide_magnitude(PyObject *number)
@@ -90,6 +92,37 @@ OPH_BOXING_ENTRY(5, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e), 0, 
 OPH_BOXING_ENTRY(6, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f), 0, a, b, c, d, e, f)
 OPH_BOXING_ENTRY(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g), 0, a, b, c, d, e, f, g)
 OPH_BOXING_ENTRY(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), 0, a, b, c, d, e, f, g, h)
+
+/* For a method of a builtin class, whose first word is an instance of that. */
+OPH_INLINE oph_word oph_call_builtin(PyThreadState *ts, oph_function *method, const oph_word *words, int count)
+{
+    PyObject *args[OPH_MOST_BUILTIN_WORDS] = {0}, *result = NULL;
+    int boxed = 1;
+    args[0] = (PyObject *)words[0];
+    while (boxed < count && (args[boxed] = oph_take_word(words[boxed]))) boxed++;
+    if (boxed == count && !oph_call_directly(((PyMethodDescrObject *)method)->d_method, args[0], args + 1, count - 1, NULL, &result))
+        result = PyObject_Vectorcall((PyObject *)method, args, (size_t)count, NULL);
+    for (int i = 1; i < boxed; i++)
+        if (!oph_is_object_word(words[i])) oph_let_go(args[i]);
+    (void)ts;
+    return oph_object_word(result);
+}
+
+#define OPH_BUILTIN_ENTRY(count, parameters, ...) \
+    static oph_word oph_builtin_entry_##count parameters \
+    { \
+        const oph_word words[OPH_MOST_BUILTIN_WORDS] = {__VA_ARGS__}; \
+        return oph_call_builtin(ts, callable, words, count); \
+    }
+
+OPH_BUILTIN_ENTRY(1, (OPH_HEAD, OPH_W a), a)
+OPH_BUILTIN_ENTRY(2, (OPH_HEAD, OPH_W a, OPH_W b), a, b)
+OPH_BUILTIN_ENTRY(3, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c), a, b, c)
+OPH_BUILTIN_ENTRY(4, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d), a, b, c, d)
+
+static const oph_native oph_builtin_entries[OPH_MOST_BUILTIN_WORDS] = {
+    (oph_native)oph_builtin_entry_1, (oph_native)oph_builtin_entry_2, (oph_native)oph_builtin_entry_3, (oph_native)oph_builtin_entry_4,
+};
 
 const oph_native oph_boxing_entries[OPH_MOST_WORDS + 1] = {
     (oph_native)oph_boxing_entry_0, (oph_native)oph_boxing_entry_1, (oph_native)oph_boxing_entry_2,

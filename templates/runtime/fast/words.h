@@ -63,7 +63,7 @@ OPH_INLINE void oph_let_go(PyObject *object)
 #ifdef Py_REF_DEBUG
     Py_DECREF(object);
 #else
-    if (!oph_is_immortal(object) && --object->ob_refcnt == 0) oph_free(object);
+    if (!oph_is_immortal(object) && oph_unlikely(oph_decrement(object) == 0)) oph_free(object);
 #endif
 }
 
@@ -233,7 +233,7 @@ OPH_INLINE oph_word *oph_take_tuple(oph_word word, int count)
     return oph_spread_of(word)->count == count ? oph_spread_of(word)->items : NULL;
 }
 
-OPH_INLINE oph_word oph_settle_result(oph_word word) { return oph_is_spread(word) ? oph_object_word(oph_box_tagged(word)) : word; }
+OPH_INLINE oph_word oph_settle_result(oph_word word) { return oph_unlikely(oph_is_spread(word)) ? oph_object_word(oph_box_tagged(word)) : word; }
 
 /* ---- Native calls ---- */
 

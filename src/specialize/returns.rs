@@ -1,0 +1,203 @@
+//! Returning and yielding.
+
+use super::MOST_PARAMETERS;
+use super::hints::Hint;
+use super::machine::Specializer;
+use super::state::*;
+use super::usage::Position;
+use super::walk::Paths;
+use crate::ir::*;
+use crate::primitives::fast as p;
+
+impl Specializer<'_> {
+    pub fn return_inlined(&mut self, id: ValueId, paths: &mut Paths) {
+        let depth = self.depth();
+        self.here.state.vars.retain(|var, _| var.depth < depth);
+        self.bind(Slot::Result, id);
+        self.sweep();
+        paths.returned.push(self.here.clone());
+    }
+
+    pub fn return_value(&mut self, id: ValueId) {
+        let is_generator = self.host().kind.can_suspend();
+        let is_spread = super::calls::may_spread(self.host())
+            && self[id].kind == Kind::Tuple
+            && self[id].parts.len() <= MOST_PARAMETERS;
+        let results = if is_spread { self[id].parts.clone() } else { vec![id] };
+        // Whatever can fail comes first, while the generic body can still take over.
+        for &result in &results {
+            let is_repeated = results.iter().filter(|&&other| other == result).count() > 1;
+            let is_word = matches!(self[result].kind, Kind::Int | Kind::Float | Kind::Real | Kind::Word);
+            if is_generator || is_repeated || !is_word || (is_spread && self.usage().has_handlers) {
+                self.object(result);
+            }
+        }
+        let mut words = Vec::new();
+        for (index, &result) in results.iter().enumerate() {
+            let is_last_use = !results[index + 1..].contains(&result);
+            words.push(if is_generator {
+                self.give(result, true)
+            } else {
+                self.give_word(result, is_last_use)
+            });
+        }
+        if self.here.state.is_linked && !is_generator {
+            self.compute(&p::UNLINK, &[]);
+        }
+        for id in self.here.state.garbage().into_iter().chain(self.here.state.in_order_of_death()) {
+            let holder = std::mem::replace(&mut self[id].holder, Holder::Nothing);
+            self.release(holder);
+        }
+        let word = match (is_spread, is_generator) {
+            (true, _) => self.spread(&words),
+            (_, true) => self.compute(&p::OBJECT_WORD, &words),
+            _ => words[0],
+        };
+        self.end(Control::Return(word));
+    }
+
+    /// Yields. What the fast body holds waits in the frame, with the owned objects where the collector sees them.
+    pub fn suspend(&mut self, op: &Yield) {
+        self.line = op.line;
+        let id = self.read(op.value);
+        let words =
+            self.here.state.values.iter().filter(|&(&other, value)| other != id && value.kind == Kind::Word);
+        let pending: Vec<ValueId> = words.map(|(&id, _)| id).collect();
+        pending.into_iter().for_each(|other| _ = self.object(other));
+        let gives_word = op.kind == YieldKind::Value && self.host().kind == FunctionKind::Generator;
+        let resume = Position { block: op.resume, index: 0 };
+        let is_needed = self.outlives_yield(id, op, &[]);
+        let is_spread =
+            gives_word && !is_needed && self[id].kind == Kind::Tuple && !self.usage().has_handlers;
+        let items = if is_spread { self[id].parts.clone() } else { vec![id] };
+        let is_word = |this: &Self, item: ValueId| {
+            let is_plain = matches!(this[item].kind, Kind::Int | Kind::Float | Kind::Real | Kind::Word);
+            let is_alone = items.iter().filter(|&&other| other == item).count() == 1;
+            gives_word && is_plain && is_alone && !this.outlives_yield(item, op, &[id])
+        };
+        // Whatever can fail comes first, while the generic body can still take over.
+        for &item in &items {
+            let can_fail_later = is_spread && self[item].kind != Kind::Word;
+            if !is_word(self, item) {
+                self.object(item);
+            } else if can_fail_later {
+                self.lend(item);
+            }
+        }
+        let mut words = Vec::new();
+        for (index, &item) in items.iter().enumerate() {
+            let is_last_use = !self.outlives_yield(item, op, &[id]) && !items[index + 1..].contains(&item);
+            words.push(match self[item].holder.object() {
+                None if is_spread && self[item].kind != Kind::Word && self[item].kind != Kind::Bool => {
+                    self.give_fitting_word(item)
+                }
+                None if is_word(self, item) => self.give_word(item, true),
+                _ => {
+                    let object = self.give(item, is_last_use);
+                    self.compute(&p::OBJECT_WORD, &[object])
+                }
+            });
+        }
+        let is_object = !is_spread && self[id].holder.object().is_some();
+        let mut value = if is_spread || is_object { words[0] } else { self.allocate(&p::YIELD_WORD, &words) };
+        self.commit();
+        let origin = self.position();
+        for gone in [id]
+            .into_iter()
+            .chain(items)
+            .filter(|&item| !self.outlives_yield(item, op, &[id]))
+            .collect::<Vec<_>>()
+        {
+            self.here.state.vars.retain(|_, held| *held != gone);
+        }
+        self.sweep();
+        self.may_collect();
+        if is_spread {
+            let tuple = self.spread(&words);
+            value = self.compute(&p::YIELD_TUPLE, &[tuple]);
+        }
+        self.push(Op::SetLine(op.line));
+        let (saves, restores) = self.park();
+        saves.into_iter().for_each(|op| self.push(op));
+        let entry = self.block();
+        self.fast.body.resumes.push(entry);
+        self.end(Control::Suspend {
+            kind: op.kind,
+            value,
+            point: FIRST_FAST_RESUME + self.fast.body.resumes.len() as u32,
+        });
+        self.here.block = entry;
+        restores.into_iter().for_each(|op| self.push(op));
+        let exit = op.on_error.map(|handler| self.error_exit(handler));
+        self.move_to(origin.block, origin.index);
+        let sent = self.call(&p::RECEIVE, &[], exit);
+        let is_ignored = !self.usage().is_live(resume, Slot::Reg(op.dest));
+        let id = self.add(Value::object(Holder::Owned(sent), None, Hint::Unknown));
+        if !is_ignored {
+            self.bind(Slot::Reg(op.dest), id);
+        }
+        self.notes.native(op.line, 2);
+    }
+
+    /// Whether anything but the values in `besides` leads to the value once the generator goes on.
+    fn outlives_yield(&self, id: ValueId, op: &Yield, besides: &[ValueId]) -> bool {
+        let state = &self.here.state;
+        let is_read = |var: &Var| {
+            let mut starts =
+                [op.resume].into_iter().chain(op.on_error).map(|block| Position { block, index: 0 });
+            starts.any(|start| self.usage().is_live(start, var.slot))
+                || (matches!(var.slot, Slot::Local(_)) && !state.is_inert(id))
+        };
+        state.vars.iter().any(|(var, &held)| held == id && is_read(var))
+            || state.values.iter().any(|(owner, value)| value.parts.contains(&id) && !besides.contains(owner))
+    }
+
+    /// [`Self::give_word`] for a number that a guard has shown to fit in a word, so that nothing can fail.
+    fn give_fitting_word(&mut self, id: ValueId) -> Operand {
+        let Value { kind, mut words, holder, .. } = self[id].clone();
+        if let Holder::Lent(_) = holder {
+            return self.give_word(id, true);
+        }
+        self.commit();
+        self[id].holder = Holder::Nothing;
+        words.insert(0, holder.operand().unwrap_or(Operand::Int(0)));
+        let index = [Kind::Int, Kind::Float].iter().position(|other| *other == kind).unwrap_or(2);
+        self.compute(&p::FITTING_WORDS[index], &words)
+    }
+
+    /// A tuple that is only its items, for something that takes them at once.
+    pub fn spread(&mut self, words: &[Operand]) -> Operand {
+        for (index, &word) in words.iter().enumerate() {
+            self.compute(&p::RETURN_ITEM, &[Operand::Int(index as i64), word]);
+        }
+        self.compute(&p::RETURN_TUPLE, &[Operand::Int(words.len() as i64)])
+    }
+
+    /// The ops that move every register of the state into the frame, and those that move them back.
+    fn park(&mut self) -> (Vec<Op>, Vec<Op>) {
+        let (mut saves, mut restores, mut used) = (Vec::new(), Vec::new(), Spills::default());
+        let mut parked = Vec::new();
+        for value in self.here.state.values.values().cloned().collect::<Vec<_>>() {
+            let is_counted = matches!(value.holder, Holder::Owned(_) | Holder::Nullable(_));
+            let held = value.holder.operand().map(|held| (held, is_counted));
+            for (operand, is_counted) in value.words.iter().map(|&word| (word, false)).chain(held) {
+                let Some(reg) = operand.reg().filter(|&reg| is_counted || !parked.contains(&reg)) else {
+                    continue;
+                };
+                parked.push(reg);
+                let count = if is_counted { &mut used.objects } else { &mut used.words };
+                let index = std::mem::replace(count, *count + 1);
+                // The frame treats an object as its own, so one that is not owned waits as a bare pointer.
+                let bare =
+                    (self.fast.body.regs[reg].is_object() && !is_counted).then(|| self.reg(Type::Pointer));
+                saves.extend(bare.map(|dest| Op::Assign { dest, value: operand }));
+                saves.push(Op::Spill { index, value: bare.unwrap_or(reg) });
+                restores.push(Op::Restore { dest: bare.unwrap_or(reg), index });
+                restores.extend(bare.map(|bare| Op::Assign { dest: reg, value: bare.into() }));
+            }
+        }
+        self.fast.spills.objects = self.fast.spills.objects.max(used.objects);
+        self.fast.spills.words = self.fast.spills.words.max(used.words);
+        (saves, restores)
+    }
+}

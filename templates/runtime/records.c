@@ -1,0 +1,112 @@
+/* Dataclasses and named tuples. Their generated methods do so little that, once recognised, they need not be called. */
+
+#if OPH_FAST
+
+#define OPH_MOST_COMPARED_FIELDS 8
+
+/* What a dataclass compares and hashes. */
+typedef struct {
+    uint32_t version;
+    /* 0 if its `__eq__` is anything else. */
+    uint8_t count, is_hashed, has_slots;
+    uint16_t places[OPH_MOST_COMPARED_FIELDS];
+} oph_record;
+
+/* The code of a method that `dataclass` wrote; null for any other object. */
+static PyCodeObject *oph_generated_code(PyObject *function)
+{
+    PyCodeObject *code = function && PyFunction_Check(function) ? (PyCodeObject *)PyFunction_GET_CODE(function) : NULL;
+    const char *name = code && PyUnicode_IS_ASCII(code->co_qualname) ? PyUnicode_DATA(code->co_qualname) : "";
+    return strncmp(name, "__create_fn__.", 14) == 0 && PyUnicode_CompareWithASCIIString(code->co_filename, "<string>") == 0 ? code : NULL;
+}
+
+/* Where a class keeps a plain field: 1 and its offset for a slot, 0 and its index for a value, else -1. */
+static int oph_locate_field(PyTypeObject *type, PyObject *name, uint16_t *place)
+{
+    oph_site known = {.name = name};
+    PyObject_Hash(name);
+    oph_learn_attribute(type, &known);
+    *place = known.index;
+    /* A default whose class is mutable leaves the kind open, though the index is known. */
+    if (known.kind == OPH_IN_VALUES || (known.kind == OPH_BESIDE_DICT && oph_shared_keys(type))) return 0;
+    return known.kind == OPH_IN_SLOT ? 1 : -1;
+}
+
+/* `__eq__` names `__class__`, the fields and `NotImplemented`; `__hash__` names `hash` and the fields. */
+static OPH_COLD void oph_learn_record(oph_record *record, PyTypeObject *type)
+{
+    static PyObject *eq_name, *hash_name;
+    *record = (oph_record){0};
+    if (!oph_intern(&eq_name, "__eq__") || !oph_intern(&hash_name, "__hash__")) {
+        PyErr_Clear();
+        return;
+    }
+    PyObject *hasher = oph_find_in_class(type, hash_name);
+    PyCodeObject *eq = oph_generated_code(oph_find_in_class(type, eq_name)), *hash = oph_generated_code(hasher);
+    Py_ssize_t count = eq ? PyTuple_GET_SIZE(eq->co_names) - 2 : 0;
+    record->version = type->tp_version_tag;
+    if (count < 1 || count > OPH_MOST_COMPARED_FIELDS || type->tp_getattro != PyObject_GenericGetAttr) return;
+    int is_hashed = hash && PyTuple_GET_SIZE(hash->co_names) == count + 1 &&
+                    !PyDict_GetItem(PyFunction_GET_GLOBALS(hasher), PyTuple_GET_ITEM(hash->co_names, 0));
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *name = PyTuple_GET_ITEM(eq->co_names, i + 1);
+        int is_slot = oph_locate_field(type, name, &record->places[i]);
+        if (is_slot < 0 || (i > 0 && is_slot != record->has_slots)) return;
+        record->has_slots = (uint8_t)is_slot;
+        is_hashed = is_hashed && PyTuple_GET_ITEM(hash->co_names, i + 1) == name;
+    }
+    record->count = record->version ? (uint8_t)count : 0;
+    record->is_hashed = (uint8_t)is_hashed;
+}
+
+/* Borrows the fields that an instance of a dataclass compares. Returns their number, or -1 for any other object. */
+static int oph_record_fields(PyObject *object, int must_be_hashed, PyObject **fields)
+{
+    static oph_record records[64];
+    PyTypeObject *type = Py_TYPE(object);
+    oph_record *record = &records[type->tp_version_tag % 64];
+    if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE) || !type->tp_version_tag) return -1;
+    if (record->version != type->tp_version_tag) oph_learn_record(record, type);
+    if (!record->count || (must_be_hashed && !record->is_hashed) || !(record->has_slots || oph_has_values(object))) return -1;
+    for (int i = 0; i < record->count; i++) {
+        fields[i] = record->has_slots ? *(PyObject **)((char *)object + record->places[i]) : oph_values(object)[record->places[i]];
+        if (!fields[i]) return -1;
+    }
+    return record->count;
+}
+
+static int oph_has_parameters(PyCodeObject *code, PyObject *names, int free_count)
+{
+    Py_ssize_t count = PyList_GET_SIZE(names);
+    if (code->co_argcount != count + 1 || code->co_nlocalsplus != count + 1 + free_count || code->co_nfreevars != free_count) return 0;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (PyUnicode_Compare(oph_local_name(code, (int)i + 1), PyList_GET_ITEM(names, i)) != 0) return 0;
+    return 1;
+}
+
+/* Whether `function` is the `__init__` that `dataclass` writes when it has nothing to do but set these fields. */
+static int oph_sets_fields_only(PyObject *function, PyObject *names, int is_frozen)
+{
+    PyCodeObject *code = oph_generated_code(function);
+    Py_ssize_t count = PyList_GET_SIZE(names);
+    if (!code || !oph_has_parameters(code, names, is_frozen) || PyTuple_GET_SIZE(code->co_names) != (is_frozen ? 1 : count)) return 0;
+    for (Py_ssize_t i = 0; i < count && !is_frozen; i++)
+        if (PyUnicode_Compare(PyTuple_GET_ITEM(code->co_names, i), PyList_GET_ITEM(names, i)) != 0) return 0;
+    return 1;
+}
+
+/* The `__new__` of a named tuple with these fields, if calling the class does nothing else. Borrowed. */
+static PyObject *oph_named_tuple_maker(PyTypeObject *type, PyObject *names)
+{
+    static PyObject *new_name;
+    if (!PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS) || Py_TYPE(type)->tp_call != PyType_Type.tp_call ||
+        type->tp_init != PyTuple_Type.tp_init || oph_instances_have_dict(type) || type->tp_finalize || !oph_intern(&new_name, "__new__"))
+        return NULL;
+    PyObject *wrapper = oph_find_in_class(type, new_name);
+    PyObject *maker = wrapper && Py_IS_TYPE(wrapper, &PyStaticMethod_Type) ? oph_wrapped_function(wrapper) : NULL;
+    int is_generated = maker && PyFunction_Check(maker) && PyDict_GetItemString(PyFunction_GET_GLOBALS(maker), "_tuple_new") &&
+                       oph_has_parameters((PyCodeObject *)PyFunction_GET_CODE(maker), names, 0);
+    return is_generated ? maker : NULL;
+}
+
+#endif
