@@ -4,6 +4,7 @@ mod cli;
 mod diagnostic;
 mod driver;
 mod emit;
+mod explain;
 mod ir;
 mod kernels;
 mod lower;

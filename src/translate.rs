@@ -5,8 +5,9 @@ use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::verify::{Stage, verify};
 use crate::primitives::Level;
 use crate::source::Source;
+use crate::specialize::notes::Reports;
 use crate::syntax::tree;
-use crate::{emit, ir, kernels, lower, passes, specialize, syntax};
+use crate::{emit, explain, ir, kernels, lower, passes, specialize, syntax};
 
 pub use crate::emit::runtime_files;
 
@@ -52,43 +53,66 @@ pub struct Outcome {
     pub text: Option<String>,
 }
 
+impl Outcome {
+    fn with_remarks(mut self, remarks: Vec<Diagnostic>) -> Self {
+        self.text.take_if(|_| remarks.iter().any(|remark| remark.severity == Severity::Error));
+        self.diagnostics.extend(remarks);
+        self
+    }
+}
+
 /// The stages that produce IR, in order.
 pub const PASSES: &[&str] =
     &["lower", "trace", "error-edges", "unbound-locals", "specialize", "refcount", "lines", "spill"];
 
 pub fn translate(unit: &Unit, options: &Options) -> Outcome {
     let mut remarks = Vec::new();
-    let mut outcome = compile(unit, options, None, |module, tree, source| {
+    let outcome = compile(unit, options, None, |module, tree, source, _| {
         let kernels = kernels::compile(tree, module, source, options);
         remarks = kernels.diagnostics;
         emit::emit_module(module, source, unit, options, &tree.requirements, kernels.code)
     });
-    outcome.text.take_if(|_| remarks.iter().any(|remark| remark.severity == Severity::Error));
-    outcome.diagnostics.extend(remarks);
-    outcome
+    outcome.with_remarks(remarks)
 }
 
 /// The functions of one of ophid's own Python modules, as C for the runtime of kernels.
 pub fn embed(name: &str, text: &str) -> String {
     let (unit, options) = (Unit { name, file_name: name, bytes: text.as_bytes() }, Options::default());
-    let outcome = compile(&unit, &options, None, |module, _, source| {
+    let outcome = compile(&unit, &options, None, |module, _, source, _| {
         emit::emit_functions(module, source, &unit, &options, &format!("ophid_{name}_")).join("\n")
     });
     outcome.text.expect("ophid's own modules are valid")
 }
 
 pub fn print_ir(unit: &Unit, options: &Options, after: Option<&str>) -> Outcome {
-    compile(unit, options, after, |module, tree, source| {
+    compile(unit, options, after, |module, tree, source, _| {
         let verdicts = kernels::compile(tree, module, source, options).verdicts;
         ir::print::print_module(module, source) + &String::from_iter(verdicts.iter().map(ToString::to_string))
     })
+}
+
+/// What became of each line, as text or as an HTML page. `path` is what to call the file.
+pub fn explain(unit: &Unit, options: &Options, path: &str, as_html: bool) -> Outcome {
+    let mut remarks = Vec::new();
+    let outcome = compile(unit, options, None, |module, tree, source, reports| {
+        let kernels = kernels::compile(tree, module, source, options);
+        remarks = kernels.diagnostics;
+        let mut accounts = explain::accounts(module, reports, options);
+        explain::add_kernels(&mut accounts, module, source, &kernels.verdicts);
+        if as_html {
+            explain::page(&accounts, &emit::excerpts::excerpts(module, source, unit), source, path)
+        } else {
+            explain::listing(&accounts, source, path)
+        }
+    });
+    outcome.with_remarks(remarks)
 }
 
 fn compile(
     unit: &Unit,
     options: &Options,
     last_pass: Option<&str>,
-    finish: impl FnOnce(&ir::Module, &tree::Module, &Source) -> String,
+    finish: impl FnOnce(&ir::Module, &tree::Module, &Source, &Reports) -> String,
 ) -> Outcome {
     let source = match syntax::decode(unit.bytes) {
         Ok(source) => source,
@@ -96,16 +120,17 @@ fn compile(
     };
     let result = syntax::parse(&source).and_then(|tree| {
         let mut module = lower::lower_module(&tree, &source, options.trace == Trace::Lines)?;
+        let mut reports = Reports::new();
         for &pass in PASSES {
             if pass == "specialize" && options.specialize {
-                specialize::specialize_module(&mut module, &tree);
+                reports = specialize::specialize_module(&mut module, &tree);
             }
             run_pass(pass, &mut module, options);
             if last_pass == Some(pass) {
                 break;
             }
         }
-        Ok(finish(&module, &tree, &source))
+        Ok(finish(&module, &tree, &source, &reports))
     });
     match result {
         Ok(text) => Outcome { source, diagnostics: Vec::new(), text: Some(text) },

@@ -117,6 +117,19 @@ Examples:
         #[command(flatten)]
         shared: Shared,
     },
+    /// Say which lines are native, guarded or generic, and why
+    #[command(after_help = "Examples:
+  ophid explain module.py
+  ophid explain module.py --html module.html")]
+    Explain {
+        /// A Python file
+        file: PathBuf,
+        /// Write a web page instead, which also shows the C of each line
+        #[arg(long, value_name = "OUT", value_hint = ValueHint::FilePath)]
+        html: Option<PathBuf>,
+        #[command(flatten)]
+        shared: Shared,
+    },
     /// Write a Makefile that builds modules in place
     #[command(after_help = "Examples:
   ophid init mypackage && make -j

@@ -81,6 +81,10 @@ impl Invocation {
                 let session = self.session(std::slice::from_ref(&file), &shared)?;
                 inspect::print_ir(&session, &file, after.as_deref())?;
             }
+            Command::Explain { file, html, shared } => {
+                let session = self.session(std::slice::from_ref(&file), &shared)?;
+                inspect::explain(&session, &file, html.as_deref())?;
+            }
             Command::Init { paths, shared } => {
                 let given = paths.paths.clone();
                 let (session, selection) = self.select(Target { sources: paths, output: None }, &shared)?;

@@ -1,4 +1,4 @@
-//! `ophid check` and `ophid ir`, which translate but write nothing.
+//! `ophid check`, `ophid ir` and `ophid explain`, which translate but build nothing.
 
 use std::fs;
 use std::path::Path;
@@ -9,7 +9,7 @@ use super::digest::Digest;
 use super::modules::{Module, Selection};
 use super::report::count;
 use super::stamp::{self, Stamp};
-use super::{Session, files};
+use super::{Misuse, Session, files};
 use crate::diagnostic::Severity;
 use crate::translate::{self, Outcome, Unit, translate};
 
@@ -27,6 +27,18 @@ pub fn print_ir(session: &Session, file: &Path, after: Option<&str>) -> Result<(
     let modules = [Module::new(file.into(), None)?];
     let texts = translate_each(session, &modules, |unit| translate::print_ir(unit, &session.options, after))?;
     texts.iter().flatten().try_for_each(|text| session.reporter.print(text))
+}
+
+pub fn explain(session: &Session, file: &Path, html: Option<&Path>) -> Result<()> {
+    if html.is_some_and(|page| page.extension().is_some_and(|extension| extension == "py")) {
+        return Err(Misuse("--html names the page to write, which cannot be a .py file").into());
+    }
+    let (modules, path) = ([Module::new(file.into(), None)?], file.to_string_lossy());
+    let explain = |unit: &Unit| translate::explain(unit, &session.options, &path, html.is_some());
+    translate_each(session, &modules, explain)?.iter().flatten().try_for_each(|text| match html {
+        Some(page) => files::write(page, text),
+        None => session.reporter.print(text),
+    })
 }
 
 /// Runs `compiler` on every module in parallel, reports their diagnostics in order, and returns their texts.

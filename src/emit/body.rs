@@ -1,6 +1,6 @@
 //! The C of one body: the visitor renders a small template for each op.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
@@ -17,7 +17,7 @@ pub struct BodyEmitter<'a, 'b> {
     names: &'a mut Names<'b>,
     body: &'a Body,
     numbering: Numbering,
-    /// The text of the block that is being emitted, and the block that it falls into.
+    /// The text of the op that is being emitted, and the block that its block falls into.
     code: String,
     next: Option<BlockId>,
     jumped_to: EntitySet<BlockId>,
@@ -52,23 +52,8 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let (body, function) = (self.body, self.names.function);
         let template = if self.is_fast { "fast_body.c.j2" } else { "body.c.j2" };
         let resumes: Vec<Value> = body.resumes.iter().map(|&block| self.label(block)).collect();
-        let mut texts: SecondaryMap<BlockId, String> = SecondaryMap::new();
-        for (index, &id) in body.order.iter().enumerate() {
-            self.next = body.order.get(index + 1).copied();
-            body.blocks[id].ops.iter().for_each(|op| op.accept(&mut self));
-            let raised = matches!(body.blocks[id].ops.last(), Some(Op::Call(call)) if call.primitive.fails == Fails::Always);
-            if !raised {
-                body.blocks[id].control.accept(&mut self);
-            }
-            texts[id] = std::mem::take(&mut self.code);
-        }
-        for &id in &body.order {
-            if self.jumped_to.contains(id) {
-                let label = self.label(id);
-                self.op("ops/label.c.j2", context! { label });
-            }
-            self.code += &texts[id];
-        }
+        let blocks = self.emit_blocks();
+        self.code = blocks.into_iter().flat_map(|(label, ops)| std::iter::once(label).chain(ops)).collect();
         let assigned = || body.regs.keys().filter(|&reg| self.numbering.regs[reg] != 0);
         let values = context! {
             symbol => self.names.context.symbols[self.names.id].as_str(),
@@ -92,6 +77,34 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let directive = render("ops/line_directive.c.j2", context! { line, file });
         let (head, tail) = text.split_once(self.code.as_str()).unwrap_or((&text, ""));
         [before_each_row(&directive, head), self.code, before_each_row(&directive, tail)].concat()
+    }
+
+    /// For each block as laid out: its label, if anything jumps to it, and the C of each op, the control op last.
+    pub fn emit_blocks(&mut self) -> Vec<(String, Vec<String>)> {
+        let body = self.body;
+        let mut blocks = Vec::new();
+        for (index, &id) in body.order.iter().enumerate() {
+            self.next = body.order.get(index + 1).copied();
+            let mut texts = Vec::new();
+            for op in &body.blocks[id].ops {
+                op.accept(self);
+                texts.push(std::mem::take(&mut self.code));
+            }
+            let raised = matches!(body.blocks[id].ops.last(), Some(Op::Call(call)) if call.primitive.fails == Fails::Always);
+            if !raised {
+                body.blocks[id].control.accept(self);
+                texts.push(std::mem::take(&mut self.code));
+            }
+            blocks.push((String::new(), texts));
+        }
+        for (&id, (text, _)) in body.order.iter().zip(&mut blocks) {
+            if self.jumped_to.contains(id) {
+                let label = self.label(id);
+                self.op("ops/label.c.j2", context! { label });
+                *text = std::mem::take(&mut self.code);
+            }
+        }
+        blocks
     }
 
     /// Rows of registers of one C type.

@@ -25,7 +25,22 @@ pub struct Names<'a> {
     spelled: FxHashMap<Operand, Value>,
 }
 
-impl Names<'_> {
+impl<'a> Names<'a> {
+    pub fn new(context: &'a Context<'a>, id: FuncId) -> Self {
+        let function = &context.module.functions[id];
+        let mut identifiers = Identifiers::default();
+        Names {
+            context,
+            id,
+            function,
+            locals: function.locals.values().map(|local| identifiers.fresh("v_", &local.name, 40)).collect(),
+            statics: Statics::new(function),
+            mentioned: context.lines[id].children.iter().copied().collect(),
+            called: IndexSet::new(),
+            spelled: FxHashMap::default(),
+        }
+    }
+
     /// The C of any operand but a register.
     pub fn operand(&mut self, operand: Operand) -> Value {
         if let Some(known) = self.spelled.get(&operand) {
@@ -86,17 +101,7 @@ impl Names<'_> {
 pub fn emit_function(context: &Context, id: FuncId) -> String {
     let function = &context.module.functions[id];
     let table = &context.lines[id];
-    let mut identifiers = Identifiers::default();
-    let mut names = Names {
-        context,
-        id,
-        function,
-        locals: function.locals.values().map(|local| identifiers.fresh("v_", &local.name, 40)).collect(),
-        statics: Statics::new(function),
-        mentioned: table.children.iter().copied().collect(),
-        called: IndexSet::new(),
-        spelled: FxHashMap::default(),
-    };
+    let mut names = Names::new(context, id);
     let body = BodyEmitter::new(&mut names, &function.body).emit();
     let fast = function.fast.as_ref().map(|fast| emit_fast(&mut names, fast));
     let (keyword, title) = match function.kind {

@@ -1,6 +1,7 @@
 //! From ops to C. Rust decides, and the templates spell.
 
 mod body;
+pub mod excerpts;
 mod function;
 mod lines;
 mod runtime;

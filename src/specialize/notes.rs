@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+pub type Reports = cranelift_entity::SecondaryMap<crate::ir::FuncId, Report>;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Verdict {
     Specialized,
@@ -26,6 +28,8 @@ pub struct LineNotes {
     pub inlined: Vec<String>,
     pub native_calls: u32,
     pub generic: Vec<GenericOp>,
+    /// Whether any of those is inside a loop.
+    pub in_loop: bool,
 }
 
 /// An operation that goes through the general runtime.
@@ -67,7 +71,9 @@ impl Notes {
     }
 
     pub fn generic(&mut self, line: u32, op: GenericOp) {
-        self.lines.entry(line).or_default().generic.push(op);
+        let notes = self.lines.entry(line).or_default();
+        notes.generic.push(op);
+        notes.in_loop |= self.weight > 1;
         self.cost += self.weight;
     }
 
