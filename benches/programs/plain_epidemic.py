@@ -15,7 +15,6 @@ class Person:
         self.days_left = 0
         self.contacts = []
 
-    @property
     def frailty(self):
         return 0.6 + self.age / 100
 
@@ -29,7 +28,7 @@ class Person:
             return
         if self.state == EXPOSED:
             self.state = INFECTIOUS
-            self.days_left = 3 + int(rng.random() * 5 * self.frailty)
+            self.days_left = 3 + int(rng.random() * 5 * self.frailty())
         else:
             self.state = RECOVERED
 
@@ -61,7 +60,7 @@ def simulate(people, rng, transmission, lockdown_at):
         for person in sick:
             if person.state == INFECTIOUS:
                 for contact in person.contacts:
-                    if contact.state == SUSCEPTIBLE and rng.random() < chance * contact.frailty:
+                    if contact.state == SUSCEPTIBLE and rng.random() < chance * contact.frailty():
                         contact.expose(rng)
             person.advance(rng)
 
