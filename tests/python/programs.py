@@ -1,0 +1,158 @@
+"""Random typed functions that use `fixtures/generated/prelude.py`.
+
+A template is Python text in which `<sort>` stands for a random expression of that sort. Nothing may
+grow without bound: loops burn fuel, and products and texts are cut short.
+"""
+
+import re
+
+SIGNATURE = (
+    "a: int, x: float, s: str, items: list[int], reals: list[float], table: dict[int, int], "
+    "data: bytearray, v: Vec"
+)
+OPENING = """\
+fuel = 14
+b = 5; c = 70000; y = 0.25; t = "k"; w = v; o = None; p = None
+words: list[str] = [s + "!", s + "?"]; seen: set[int] = {1}; grid: dict[tuple[int, int], int] = {}
+"""
+RESULTS = ["a, b, c, x, y, t, w, words, seen, grid", "b, y", "c", "<float>", "<vec>", "late", "o"]
+
+# For each sort, the leaves and then the other forms, separated by semicolons.
+EXPRESSIONS = {
+    "i": ("a; b; c", "b"),
+    "f": ("x; y", "y"),
+    "int": (
+        "a; b; c; b; c; 1; 2; -3; 1000; SCALE; counter; v.n; w.n; 4611686018427387904",
+        """(<int> + <int>); (<int> - <int>); (<int> * 1000003); (<int> // 3); (<int> % 7);
+        (<int> // (<int> | 1)); (<int> % <int>); (<int> * <int> % 1000000007); (<int> ^ <int>);
+        (<int> & <int>); (<int> >> (<int> & 63)); (<int> << 9); (-<int>); (~<int>);
+        ((<int> * 6364136223846793005 + <int>) & MASK); ((<int> << 13 ^ <int>) & 0xFFFFFFFF);
+        ((<int> - <int>) % 2**64); ((<int> % 9) ** 3); abs(<int>); min(<int>, <int>);
+        max(<int>, <int>); (<int> if <bool> else <int>); (<int> or <int>); len(items); len(<str>);
+        items[<index>]; items[<index>]; data[<index>]; table[<int> & 3]; table.get(<int>, <int>);
+        grid.get((<i>, 1), 0); ord(<char>); int(<float> % 1e6); math.floor(<float>); int(<bool>);
+        twice(<int>); twice(<int>, more=<int>); checked(<int>); digits(<int>); lied_int(<int>);
+        store(items, <int>); <vec>.scaled(<int>); <vec>.size; <vec>.n; <record>.n; <pair>[0];
+        sum(k + 1 for k in items); len([k + 1 for k in items if k]); (<i> := <int>);
+        halves(<int>)[1]; (lambda k: k + 1)(<int>)""",
+    ),
+    "index": ("0; 1; -1; 2", "<int> & 3; <int> % 3; -1"),
+    "float": (
+        "x; y; y; 0.5; -2.0; RATE; v.x; w.x",
+        """(<float> + <float>); (<float> - <int>); (<float> * <float> % 1e30); (<float> / 3);
+        (<int> / <int>); (<float> / <float>); (<float> // 0.75); (<float> % -2.5); (-<float>);
+        ((<float> % 9) ** 2); abs(<float>); float(<int>); math.sqrt(abs(<float>)); math.pi;
+        math.sin(<float>); math.atan2(<float>, <int>); max(<float>, <float>); min(<float>, <int>);
+        reals[<index>]; clamp(<float>); lied_float(<float>); <vec>.x; <record>.x; <pair>[1];
+        (<float> if <bool> else <int>)""",
+    ),
+    "bool": (
+        "(b < c); (fuel % 2 == 0); (fuel % 3 == 0); (x > y)",
+        """(<int> < <int>); (<int> == <int>); (<float> >= <int>); (<float> != <float>);
+        (0 <= <int> < <int>); (not <int>); (<bool> and <bool>); (<bool> or <bool>);
+        (<bool> ^ <bool>); (<int> in table); (<int> in seen); ((<i>, 1) in grid); (<vec> is w);
+        (<char> in "ab€"); (<char> in <str>); (<str> == <str>); (<char> < <str>); (o is None);
+        <char>.isalpha(); bool(items); isinstance(<vec>, Sub); math.isnan(<float>);
+        any(k > 2 for k in items); (<f> in reals)""",
+    ),
+    "char": ('s[0]; "a"; t[-1]', "s[<index>]; chr(<int> % 300)"),
+    "str": (
+        's; t; "ab"; words[0]',
+        '<char>; (<str> + <str>)[:9]; str(<int>); f"{b}-{t}"[:9]; s[<index>:]; words[-1]',
+    ),
+    "vec": (
+        "v; w; w",
+        """Vec(<int>, <float>); Vec(<int>); Sub(<int>); (<vec> + <vec>); (<vec> * <float>);
+        (<vec> if <bool> else <vec>)""",
+    ),
+    "record": ("Row(b)", "Row(<int>, <float>); Row(n=<int>); Fixed(<int>, <float>); Slim(<i>, y)"),
+    "pair": ("(b, y)", "(<int>, <float>); pair(<int>, <float>)"),
+    "object": (
+        "None; o; p; Probe(fuel); Probe(-fuel)",
+        "<int>; <float>; <str>; <vec>; <record>; <pair>; halves(<int>); (<object>, 1); Box(o, b)",
+    ),
+}
+
+STATEMENTS = """<i> = <int>; <i> = <int>; <i> += <int>; <i> ^= <int>; <f> = <float>; <f> += <float>;
+    <f> = <int>; <i>, <i> = <int>, <int>; <i>, <f> = <pair>; b, c = divmod(<int>, 7); b = c = <int>;
+    b, c = halves(<int>); items[<index>] = <int>; items[<index>] += <int>; items.append(<int>);
+    reals[<index>] = <float>; reals[<index>] *= 1.5; items[0], items[1] = items[1], items[0];
+    items.append(items.pop() + 1); <i> = items[-1]; table[<int> & 7] = <int>; table[1] += <int>;
+    grid[<i>, 1] = <int>; seen.add(<int> % 9); data[<index>] = <int> & 255; data.append(<int> % 257);
+    t = <str>; t += <char>; words[0] = <str>; words[0] = <int>; w = <vec>; w.n = <int>; w.n += 1;
+    v.x += <float>; w.bump(); counter += <int>; o = <object>; p = <object>; effect(<object>);
+    effect(<int>); late = <int>; assert <bool> or <bool> or <bool>"""
+JUMPS = "break; continue; return <result>"
+LOOPS = """for <i> in range(<int> % 6); for <i> in range(<int>, <int>, -2); for <i> in items;
+    for <i> in range(4); for <i> in reversed(range(<int> % 5)); for <i> in reversed(items);
+    for <f> in reals; for t in s; for <i> in data; for <i> in table; for b, c in table.items();
+    for <i> in table.values(); for b, c in enumerate(items, <int>); for b, y in zip(items, reals);
+    for b, (c, t) in enumerate(zip(range(9), s)); for <i> in count(<int>); for o in zip(items, s);
+    for <i> in (<int>, <int>); while <bool>; while True"""
+
+
+def forms(text):
+    return [form.strip() for form in text.split(";")]
+
+
+def indented(lines):
+    return [f"    {line}" for line in lines]
+
+
+class Writer:
+    def __init__(self, chance, name):
+        self.chance = chance
+        self.name = name
+        self.yields = chance.random() < 0.25
+        self.has_closure = chance.random() < 0.15
+
+    def fill(self, template, depth=2):
+        def expression(match):
+            if match[1] == "result":
+                return self.fill(self.chance.choice(RESULTS))
+            leaves, others = EXPRESSIONS[match[1]]
+            is_leaf = depth <= 0 or self.chance.random() < 0.45
+            return self.fill(self.chance.choice(forms(leaves if is_leaf else others)), depth - 1)
+
+        return re.sub(r"<([a-z]+)>", expression, template)
+
+    def pick(self, text):
+        return self.fill(self.chance.choice(forms(text)))
+
+    def block(self, depth, in_loop):
+        count = self.chance.randint(1, 3)
+        return indented(line for _ in range(count) for line in self.statement(depth - 1, in_loop))
+
+    def loop(self, depth):
+        fuel = indented(["fuel -= 1", "if fuel < 0: break"])
+        return [f"{self.pick(LOOPS)}:", *fuel, *self.block(depth, True)]
+
+    def statement(self, depth, in_loop):
+        match self.chance.randrange(0 if depth > 0 else 7, 22):
+            case 0 | 1:
+                return self.loop(depth)
+            case 2 | 3:
+                otherwise = ["else:", *self.block(depth, in_loop)] * self.chance.randrange(2)
+                return [self.fill("if <bool>:"), *self.block(depth, in_loop), *otherwise]
+            case 4 | 5:
+                handler = self.block(1, in_loop) + ["    late = 1"] * self.chance.randrange(2)
+                return ["try:", *self.block(depth, in_loop), "except Exception:", *handler]
+            case 6:
+                return ["try:", *self.block(depth, in_loop), "finally:", *self.block(depth, False)]
+            case 7 if in_loop:
+                return [self.fill("if <bool>: ") + self.pick(JUMPS)]
+            case 8 | 9 | 10 if self.yields:
+                return [self.pick("yield <int>; yield <object>; o = yield y; yield from count(b)")]
+            case 11 | 12 if self.has_closure:
+                return [self.pick("b = inner(<int>); inner(1)")]
+        return [self.pick(STATEMENTS)]
+
+    def function(self):
+        body = ["global counter", *OPENING.splitlines()]
+        if self.has_closure:
+            inner = ["nonlocal c, y", "c += k", "y = y * 0.5 + k", "return c"]
+            body += ["def inner(k: int) -> int:", *indented(inner)]
+        body += self.statement(1, False)
+        body += self.loop(3) if self.chance.random() < 0.85 else self.statement(2, False)
+        body += [*self.statement(2, False), self.fill("return <result>")]
+        return "\n".join([f"\n\ndef {self.name}({SIGNATURE}):", *indented(body), ""])

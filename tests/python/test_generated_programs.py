@@ -1,0 +1,58 @@
+"""Random typed functions do the same specialised, generic and interpreted.
+
+$SEED and $FUNCTIONS make a different or a longer run. With $GENERATED_CC, say `gcc -O2`, it uses
+another compiler.
+"""
+
+import os
+import random
+import re
+import shutil
+import sys
+
+import pytest
+from harness import REPOSITORY
+from programs import Writer
+
+FIXTURES = REPOSITORY / "fixtures/generated"
+FUNCTIONS_PER_MODULE = 40
+FIRST_SEED = int(os.environ.get("SEED", 1))
+MODULES = -(-int(os.environ.get("FUNCTIONS", 80)) // FUNCTIONS_PER_MODULE)
+
+
+def observe(project, compiled):
+    """A line for each call. The debug allocator makes a use after free show."""
+    program = "import world; world.main('program')"
+    done = project.run(sys.executable, "-c", program, env={"PYTHONMALLOC": "debug"}, status=None)
+    assert done.returncode == 0, f"{done.stdout.splitlines()[-1:]}\n{done.stderr}"
+    is_compiled, *calls = done.stdout.splitlines()
+    assert is_compiled == str(compiled)
+    return calls
+
+
+def difference(expected, actual):
+    start = max(len(os.path.commonprefix([expected, actual])) - 100, 0)
+    excerpts = (line[start : start + 250] for line in (expected, actual))
+    return "{}\n  expected ...{}\n  got      ...{}".format(expected.split(" [")[0], *excerpts)
+
+
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + MODULES))
+def test_generated_functions_behave_as_in_the_interpreter(project, seed):
+    chance = random.Random(seed)
+    functions = [Writer(chance, f"generated_{n}").function() for n in range(FUNCTIONS_PER_MODULE)]
+    project.write("program.py", (FIXTURES / "prelude.py").read_text("utf-8") + "".join(functions))
+    shutil.copy(FIXTURES / "world.py", project.root)
+    expected = observe(project, compiled=False)
+
+    compiler, *flags = os.environ.get("GENERATED_CC", "cc -O0").split()
+    env = {"CC": compiler, "CFLAGS": " ".join([*flags, "-g0 -Wall -Wextra -Werror"])}
+    for mode in ("generic", "specialised"):
+        options = ["--no-specialize"] * (mode == "generic")
+        project.ophid("build", "--inplace", "program.py", *options, env=env)
+        pairs = zip(expected, observe(project, compiled=True), strict=True)
+        wrong = {want.split()[0]: difference(want, got) for want, got in pairs if want != got}
+        if wrong:
+            pytest.fail("\n".join([f"{mode}, in {project.root}:", *wrong.values()]))
+
+    text = (project / "build/ophid/program.c").read_text("utf-8")
+    assert len(set(re.findall(r"fast_generated_\d+\(", text))) > FUNCTIONS_PER_MODULE / 2
