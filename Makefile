@@ -5,7 +5,7 @@ BIN := $(CURDIR)/.venv/bin
 # Named after the interpreter, so that choosing another one makes the environment anew.
 VENV := .venv/ready-$(shell "$(PYTHON)" -c 'import sysconfig; print(sysconfig.get_config_var("SOABI"))')
 
-.PHONY: build test lint test-rust test-python test-versions bench format wheel clean
+.PHONY: build test lint test-rust test-python test-versions safety bench format wheel clean
 .NOTPARALLEL:
 
 build:
@@ -30,6 +30,11 @@ test-python: $(VENV)
 PYTHONS ?= python3.11 python3.12 python3.13 python3.14 python3.14t python3.15
 test-versions:
 	set -e; for python in $(PYTHONS); do PYTHON="$$python" cargo test --test run_fixtures; done
+
+# Every run fixture under the sanitizers and on python3-dbg. `make test` tries only a few.
+safety: $(VENV)
+	cargo build
+	SAFETY=all .venv/bin/python -m pytest tests/python/test_safety.py
 
 # The peers have an environment of their own, since their versions are pinned.
 bench: build

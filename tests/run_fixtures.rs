@@ -10,6 +10,8 @@
 //! # flags: --trace lines    more arguments for `ophid build`
 //! ```
 //!
+//! A function whose name starts with `fast_` must get a fast body, or its guards would go untested.
+//!
 //! `$PYTHON` names the interpreter. `$CC` and `$CFLAGS` are honoured, and any warning is an error.
 
 use std::collections::BTreeMap;
@@ -43,6 +45,9 @@ fn topic(path: &Path) -> Result<()> {
         return Ok(());
     }
     let flags: Vec<&str> = header("# flags:").unwrap_or_default().split_whitespace().collect();
+    if text.contains("def fast_") {
+        check_fast_bodies(path)?;
+    }
     let topic = Topic::copy(path)?;
     let expected = topic.observe(false)?;
     if expected.is_empty() || expected.values().any(|outcome| outcome.starts_with("died")) {
@@ -58,6 +63,17 @@ fn topic(path: &Path) -> Result<()> {
         }
     }
     assert!(report.is_empty(), "{report}");
+    Ok(())
+}
+
+fn check_fast_bodies(path: &Path) -> Result<()> {
+    let ops = run(Command::new(env!("CARGO_BIN_EXE_ophid")).arg("ir").arg(path))?;
+    let titles = ops.lines().filter_map(|line| line.split_once("def ")?.1.split_once('('));
+    for (name, _) in
+        titles.filter(|(name, _)| name.rsplit('.').next().is_some_and(|last| last.starts_with("fast_")))
+    {
+        assert!(ops.contains(&format!("\nfast {name}:")), "`{name}` has no fast body");
+    }
     Ok(())
 }
 

@@ -87,6 +87,7 @@ rows! {
     TAG_REAL: guard tag_real(2) -> Word;
     SMALL_WORD: pure small_word(1) -> Word;
     OBJECT_WORD: pure object_word(1) -> Word;
+    BOX_OF_WORD: pure box_of_word(1) -> Object;
     EITHER_WORD: pure either_word(2) -> Word;
     RETAIN_WORD: pure retain_word(1) -> Word;
     RELEASE_WORD: pure release_word(1);

@@ -34,7 +34,10 @@ impl Specializer<'_> {
         };
         let builtin = self.expected_class(receiver).map_or_else(String::new, |class| format!("{class:?}"));
         let owner = class.map_or(&builtin, |class| &outline.classes[class].name);
-        let site = self.site(kind(ways), &format!("{owner}.{name}{purpose}"));
+        // Classes of the same name have different methods to expect, and so must not share a site.
+        let namesake = class.filter(|&class| outline.class_named(owner) != Some(class));
+        let number = namesake.map_or_else(String::new, |class| class.as_u32().to_string());
+        let site = self.site(kind(ways), &format!("{owner}{number}.{name}{purpose}"));
         [Operand::Site(site), Operand::Int(i64::from(ways) - 1), self.constant(Constant::str(name))]
     }
 

@@ -179,7 +179,17 @@ impl Specializer<'_> {
         let mut parked = Vec::new();
         for value in self.here.state.values.values().cloned().collect::<Vec<_>>() {
             let is_counted = matches!(value.holder, Holder::Owned(_) | Holder::Nullable(_));
-            let held = value.holder.operand().map(|held| (held, is_counted));
+            let mut held = value.holder.operand().map(|held| (held, is_counted));
+            // A generator may end without being resumed, so the frame must own a number's box too.
+            if let Holder::OwnedWord(Operand::Reg(word)) = value.holder {
+                let (object, index) = (self.reg(Type::Nullable), used.objects);
+                used.objects += 1;
+                saves.push(Op::Call(Call::new(&p::BOX_OF_WORD, vec![word.into()], Some(object), 0)));
+                saves.push(Op::Spill { index, value: object });
+                restores.push(Op::Restore { dest: object, index });
+                restores.push(Op::Call(Call::new(&p::OBJECT_WORD, vec![object.into()], Some(word), 0)));
+                held = None;
+            }
             for (operand, is_counted) in value.words.iter().map(|&word| (word, false)).chain(held) {
                 let Some(reg) = operand.reg().filter(|&reg| is_counted || !parked.contains(&reg)) else {
                     continue;

@@ -12,10 +12,14 @@ SIGNATURE = (
 )
 OPENING = """\
 fuel = 14
-b = 5; c = 70000; y = 0.25; t = "k"; w = v; o = None; p = None
+b = 5; c = 70000; y = 0.25; t = "k"; w = v; o = None; p = None; r = Row(1); q = (1, 0.5)
 words: list[str] = [s + "!", s + "?"]; seen: set[int] = {1}; grid: dict[tuple[int, int], int] = {}
 """
-RESULTS = ["a, b, c, x, y, t, w, words, seen, grid", "b, y", "c", "<float>", "<vec>", "late", "o"]
+RESULTS = """a, b, c, x, y, t, w, words, seen, grid; a, b, c, y, r, q, o, p; b, y; c; <float>;
+    <vec>; effect(late); o"""
+# Each function has a small one beside it to inline, which may use only these of its variables.
+HELPER_SIGNATURE = "b: int, c, y: float, w: Vec, o, items: list[int]"
+BEYOND_HELPER = r"\b([axstvprq]|reals|table|data|words|seen|grid|fuel|late|HELPER)\b"
 
 # For each sort, the leaves and then the other forms, separated by semicolons.
 EXPRESSIONS = {
@@ -24,17 +28,19 @@ EXPRESSIONS = {
     "int": (
         "a; b; c; b; c; 1; 2; -3; 1000; SCALE; counter; v.n; w.n; 4611686018427387904",
         """(<int> + <int>); (<int> - <int>); (<int> * 1000003); (<int> // 3); (<int> % 7);
-        (<int> // (<int> | 1)); (<int> % <int>); (<int> * <int> % 1000000007); (<int> ^ <int>);
+        (<int> // (<int> | 1)); (~<int> % <int>); (<int> * <int> % 1000000007); (<int> ^ <int>);
         (<int> & <int>); (<int> >> (<int> & 63)); (<int> << 9); (-<int>); (~<int>);
         ((<int> * 6364136223846793005 + <int>) & MASK); ((<int> << 13 ^ <int>) & 0xFFFFFFFF);
-        ((<int> - <int>) % 2**64); ((<int> % 9) ** 3); abs(<int>); min(<int>, <int>);
+        ((<int> - <int>) % 2**64); ((<int> % 9) ** 3); abs(<int> - 1); min(<int>, <int>);
         max(<int>, <int>); (<int> if <bool> else <int>); (<int> or <int>); len(items); len(<str>);
         items[<index>]; items[<index>]; data[<index>]; table[<int> & 3]; table.get(<int>, <int>);
         grid.get((<i>, 1), 0); ord(<char>); int(<float> % 1e6); math.floor(<float>); int(<bool>);
         twice(<int>); twice(<int>, more=<int>); checked(<int>); digits(<int>); lied_int(<int>);
         store(items, <int>); <vec>.scaled(<int>); <vec>.size; <vec>.n; <record>.n; <pair>[0];
         sum(k + 1 for k in items); len([k + 1 for k in items if k]); (<i> := <int>);
-        halves(<int>)[1]; (lambda k: k + 1)(<int>)""",
+        halves(<int>)[1]; (lambda k: k + 1)(<int>); HELPER(<int>, <int>, <float>, <vec>, o, items);
+        heapq.heappop(items); <named>.n; Vec.LIMIT; <str>.count(<char>); <side>.value;
+        HELPER(b, b, y, w, <object>, items); HELPER(c, 1, 0.5, Vec(b), w, items)""",
     ),
     "index": ("0; 1; -1; 2", "<int> & 3; <int> % 3; -1"),
     "float": (
@@ -53,7 +59,10 @@ EXPRESSIONS = {
         (<bool> ^ <bool>); (<int> in table); (<int> in seen); ((<i>, 1) in grid); (<vec> is w);
         (<char> in "ab€"); (<char> in <str>); (<str> == <str>); (<char> < <str>); (o is None);
         <char>.isalpha(); bool(items); isinstance(<vec>, Sub); math.isnan(<float>);
-        any(k > 2 for k in items); (<f> in reals)""",
+        any(k > 2 for k in items); (<f> in reals);
+        (o is p); (o is r); (o is q); (o is w);
+        (<int> in items); (<int> in (b, c)); (<int> in {1, 2}); (<vec> == w); (<side> == Side.LEFT);
+        (<record> == r); (<pair> != q); (<named> == q); (Key(<int>, t) in KEYS)""",
     ),
     "char": ('s[0]; "a"; t[-1]', "s[<index>]; chr(<int> % 300)"),
     "str": (
@@ -65,11 +74,15 @@ EXPRESSIONS = {
         """Vec(<int>, <float>); Vec(<int>); Sub(<int>); (<vec> + <vec>); (<vec> * <float>);
         (<vec> if <bool> else <vec>)""",
     ),
-    "record": ("Row(b)", "Row(<int>, <float>); Row(n=<int>); Fixed(<int>, <float>); Slim(<i>, y)"),
-    "pair": ("(b, y)", "(<int>, <float>); pair(<int>, <float>)"),
+    "record": ("r; Row(b)", "Row(<int>, <float>); Row(n=<int>); Fixed(<int>, y); Slim(<i>, y)"),
+    "pair": ("q; (b, y)", "(<int>, <float>); pair(<int>, <float>); (q if <bool> else <pair>)"),
+    "named": ("Named(b); Named(c, y)", "Named(<int>, <float>)"),
+    "side": ("Side.LEFT; Side.RIGHT", "(<side> if <bool> else <side>)"),
+    "wrong": ("None; True; w; 0.5; 2**64", "<float>; <bool>; <vec>"),
     "object": (
         "None; o; p; Probe(fuel); Probe(-fuel)",
-        "<int>; <float>; <str>; <vec>; <record>; <pair>; halves(<int>); (<object>, 1); Box(o, b)",
+        """<int>; <float>; <str>; <vec>; <record>; <pair>; <named>; halves(<int>); (<object>, p);
+        Box(o, p)""",
     ),
 }
 
@@ -78,17 +91,21 @@ STATEMENTS = """<i> = <int>; <i> = <int>; <i> += <int>; <i> ^= <int>; <f> = <flo
     b, c = halves(<int>); items[<index>] = <int>; items[<index>] += <int>; items.append(<int>);
     reals[<index>] = <float>; reals[<index>] *= 1.5; items[0], items[1] = items[1], items[0];
     items.append(items.pop() + 1); <i> = items[-1]; table[<int> & 7] = <int>; table[1] += <int>;
-    grid[<i>, 1] = <int>; seen.add(<int> % 9); data[<index>] = <int> & 255; data.append(<int> % 257);
+    grid[<i>, 1] = <int>; seen.add(<int> % 9); data[<index>] = <int> & 255;
+    data.append(<int> % 257); heapq.heappush(items, <int>); items.insert(1, <int>); b, y = <named>;
     t = <str>; t += <char>; words[0] = <str>; words[0] = <int>; w = <vec>; w.n = <int>; w.n += 1;
     v.x += <float>; w.bump(); counter += <int>; o = <object>; p = <object>; effect(<object>);
-    effect(<int>); late = <int>; assert <bool> or <bool> or <bool>"""
+    effect(<int>); late = <int>; assert <bool> or <bool> or <bool>; r = <record>; r.n += <int>;
+    q = <pair>; r.x = <float>; o, p = <object>, o; o = r; o = q; o = w; p = o; del p"""
+YIELDS = "yield <int>; yield <object>; yield <object>, <int>; o = yield y; yield from count(b)"
 JUMPS = "break; continue; return <result>"
 LOOPS = """for <i> in range(<int> % 6); for <i> in range(<int>, <int>, -2); for <i> in items;
     for <i> in range(4); for <i> in reversed(range(<int> % 5)); for <i> in reversed(items);
     for <f> in reals; for t in s; for <i> in data; for <i> in table; for b, c in table.items();
     for <i> in table.values(); for b, c in enumerate(items, <int>); for b, y in zip(items, reals);
     for b, (c, t) in enumerate(zip(range(9), s)); for <i> in count(<int>); for o in zip(items, s);
-    for <i> in (<int>, <int>); while <bool>; while True"""
+    for b, y in pairs(<int>, y); for q in pairs(b, x); for <i> in (<int>, <int>);
+    while <bool>; while True"""
 
 
 def forms(text):
@@ -109,8 +126,9 @@ class Writer:
     def fill(self, template, depth=2):
         def expression(match):
             if match[1] == "result":
-                return self.fill(self.chance.choice(RESULTS))
-            leaves, others = EXPRESSIONS[match[1]]
+                return self.fill(self.chance.choice(forms(RESULTS)))
+            is_wrong = match[1] not in ("i", "f") and self.chance.random() < 0.005
+            leaves, others = EXPRESSIONS["wrong" if is_wrong else match[1]]
             is_leaf = depth <= 0 or self.chance.random() < 0.45
             return self.fill(self.chance.choice(forms(leaves if is_leaf else others)), depth - 1)
 
@@ -139,13 +157,26 @@ class Writer:
                 return ["try:", *self.block(depth, in_loop), "except Exception:", *handler]
             case 6:
                 return ["try:", *self.block(depth, in_loop), "finally:", *self.block(depth, False)]
+            case 13 if depth > 0:
+                return ["with suppress(ValueError, TypeError):", *self.block(depth, in_loop)]
             case 7 if in_loop:
                 return [self.fill("if <bool>: ") + self.pick(JUMPS)]
             case 8 | 9 | 10 if self.yields:
-                return [self.pick("yield <int>; yield <object>; o = yield y; yield from count(b)")]
+                return [self.pick(YIELDS)]
             case 11 | 12 if self.has_closure:
                 return [self.pick("b = inner(<int>); inner(1)")]
         return [self.pick(STATEMENTS)]
+
+    def helper(self):
+        def line(choices):
+            while re.search(BEYOND_HELPER, text := self.pick(choices)):
+                pass
+            return text
+
+        choices = [STATEMENTS, STATEMENTS, "if <bool>: return <int>", "if <bool>: w = <vec>"]
+        body = [line(text) for text in self.chance.sample(choices, self.chance.randrange(4))]
+        body = ["global counter", *body, line("return <int>")]
+        return [f"\n\ndef HELPER({HELPER_SIGNATURE}) -> int:", *indented(body)]
 
     def function(self):
         body = ["global counter", *OPENING.splitlines()]
@@ -155,4 +186,5 @@ class Writer:
         body += self.statement(1, False)
         body += self.loop(3) if self.chance.random() < 0.85 else self.statement(2, False)
         body += [*self.statement(2, False), self.fill("return <result>")]
-        return "\n".join([f"\n\ndef {self.name}({SIGNATURE}):", *indented(body), ""])
+        lines = [*self.helper(), f"\n\ndef {self.name}({SIGNATURE}):", *indented(body), ""]
+        return "\n".join(lines).replace("HELPER", f"help_{self.name}")

@@ -167,6 +167,7 @@ OPH_INLINE int oph_word_is_int(oph_word word) { return oph_is_object_word(word) 
 OPH_API PyObject *oph_box_tagged(oph_word word);
 
 #define oph_has_box(box) ((box) && oph_is_object_word(box))
+#define oph_box_of_word(box) (oph_is_object_word(box) ? (PyObject *)(box) : NULL)
 
 OPH_INLINE PyObject *oph_int_object(oph_word box, int64_t value)
 {
