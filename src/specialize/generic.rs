@@ -36,6 +36,8 @@ impl Specializer<'_> {
         if !self.is_stuck {
             self.link_frame();
             self.may_collect();
+            // A finaliser could attach a tool too, but that can wait for the next call to be noticed.
+            self.here.state.is_unwatched = [false; 2];
             self.commit();
         }
         !self.is_stuck

@@ -55,8 +55,7 @@ impl Joiner<'_, '_> {
         let [a, b] = self.sides;
         self.joined.is_linked = a.is_linked || b.is_linked;
         self.joined.is_trusted = a.is_trusted && b.is_trusted;
-        self.joined.is_unwatched =
-            [0, 1].map(|level| a.is_unwatched[level] && b.is_unwatched[level] && !self.is_header);
+        self.joined.is_unwatched = [0, 1].map(|level| a.is_unwatched[level] && b.is_unwatched[level]);
         self.joined
     }
 

@@ -112,6 +112,7 @@ impl Specializer<'_> {
         }
         self.sweep();
         self.may_collect();
+        self.here.state.is_unwatched = [false; 2];
         if is_spread {
             let tuple = self.spread(&words);
             value = self.compute(&p::YIELD_TUPLE, &[tuple]);

@@ -324,7 +324,6 @@ impl Specializer<'_> {
     pub fn may_collect(&mut self) {
         self.end_borrows();
         self.here.state.is_trusted = false;
-        self.here.state.is_unwatched = [false; 2];
     }
 
     /// Prepares for a store that may overwrite or free a number or a str, but nothing else.
