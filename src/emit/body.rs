@@ -66,6 +66,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             parameters => if function.kind.can_suspend() { 0 } else { function.signature.count() },
             frame_words => function.locals.len() as u32 + function.spills.objects + function.spills.words + 1,
             saved_words => function.fast.as_ref().map(|fast| fast.saved_words.max(1)),
+            is_lean => function.fast.as_ref().is_some_and(|fast| fast.is_lean),
             first_resume => FIRST_FAST_RESUME,
             resumes,
             code => self.code.as_str(),

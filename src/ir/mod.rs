@@ -85,6 +85,8 @@ pub struct Fast {
     /// The most words that pass between it and the generic body.
     pub saved_words: usize,
     pub spills: Spills,
+    /// Whether it is mostly generic operations, and so is kept small; see `runtime/fast/lean.h`.
+    pub is_lean: bool,
     /// A bit for each parameter that may hold an object and be rebound.
     pub rebound: u32,
 }

@@ -82,6 +82,10 @@ impl Notes {
         self.cost == 0 || 2 * self.gain >= 3 * self.cost
     }
 
+    pub fn is_mostly_native(&self) -> bool {
+        self.gain >= 8 * self.cost
+    }
+
     pub fn report(&self, verdict: Verdict) -> Report {
         Report { verdict, lines: self.lines.clone() }
     }

@@ -28,14 +28,18 @@ impl Specializer<'_> {
         for &result in &results {
             let is_repeated = results.iter().filter(|&&other| other == result).count() > 1;
             let is_word = matches!(self[result].kind, Kind::Int | Kind::Float | Kind::Real | Kind::Word);
-            if is_generator || is_repeated || !is_word || (is_spread && self.usage().has_handlers) {
+            if is_generator || is_repeated || !is_word {
                 self.object(result);
+            } else if is_spread && self.usage().has_handlers && self[result].kind != Kind::Word {
+                self.lend(result);
             }
         }
         let mut words = Vec::new();
         for (index, &result) in results.iter().enumerate() {
             let is_last_use = !results[index + 1..].contains(&result);
-            words.push(if is_generator {
+            words.push(if is_spread && self.usage().has_handlers && self[result].kind.is_number() && self[result].kind != Kind::Bool && self[result].holder.object().is_none() {
+                self.give_fitting_word(result)
+            } else if is_generator {
                 self.give(result, true)
             } else {
                 self.give_word(result, is_last_use)

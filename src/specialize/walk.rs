@@ -48,6 +48,7 @@ impl Specializer<'_> {
         }
         body.order.sort_by_key(|&block| !is_hot.contains(block));
         simplify(body);
+        self.fast.is_lean = !self.notes.is_mostly_native();
         let headers = self.exits.reentries.iter().map(|&(header, ..)| header).collect();
         Specialized {
             fast: self.fast,

@@ -54,6 +54,13 @@
 #define OPH_ONCE
 #endif
 
+/* Marks a body that mostly calls the runtime, which gcc's -O1 compiles as well as -O2 in half the time. */
+#if OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__)
+#define OPH_LIGHT __attribute__((optimize("O1", "fp-contract=off")))
+#else
+#define OPH_LIGHT
+#endif
+
 /* Caches, borrowed references and fast bodies all rely on the GIL, and on 64-bit words. */
 #if defined(Py_GIL_DISABLED) || SIZEOF_VOID_P != 8 || PyLong_SHIFT != 30
 #define OPH_FAST 0

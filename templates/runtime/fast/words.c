@@ -14,6 +14,15 @@ uint64_t oph_wide_magnitude(PyObject *number)
     return digits[0] | (uint64_t)digits[1] << PyLong_SHIFT | (count == 3 ? (uint64_t)digits[2] << 2 * PyLong_SHIFT : 0);
 }
 
+int64_t oph_wide_value(oph_word word)
+{
+    PyObject *number = (PyObject *)word;
+    if (!oph_is_object_word(word) || !oph_is_int(number)) return INT64_MIN;
+    if (oph_is_compact(number)) return oph_compact_value(number);
+    uint64_t magnitude = oph_wide_magnitude(number);
+    return magnitude - 1 < INT64_MAX ? oph_sign(number) * (int64_t)magnitude : INT64_MIN;
+}
+
 static OPH_NOINLINE PyObject *oph_box_spread(const oph_spread *shared)
 {
     /* Allocating may collect, and a finalizer may return a tuple of its own. */

@@ -91,14 +91,13 @@ OPH_INLINE oph_word oph_either_word(oph_word box, oph_word tagged) { return box 
 /* The magnitude of an int of two or three digits; 0 if it needs more than 64 bits. */
 OPH_API OPH_PURE uint64_t oph_wide_magnitude(PyObject *number);
 
+/* The value of a word that is an exact int; INT64_MIN if it is anything else, or does not fit. */
+OPH_API OPH_PURE int64_t oph_wide_value(oph_word word);
+
 OPH_INLINE int oph_unbox_int(PyObject *object, int64_t *value)
 {
-    *value = 0;
-    if (oph_unlikely(!oph_is_int(object))) return 0;
-    if (oph_likely(oph_is_compact(object))) return *value = oph_compact_value(object), 1;
-    uint64_t magnitude = oph_wide_magnitude(object);
-    *value = oph_as_signed(oph_sign(object) < 0 ? 0 - magnitude : magnitude);
-    return magnitude - 1 < INT64_MAX;
+    if (oph_likely(oph_is_compact_int(object))) return *value = oph_compact_value(object), 1;
+    return (*value = oph_wide_value(oph_object_word(object))) != INT64_MIN;
 }
 
 OPH_INLINE int oph_unbox_uint(PyObject *object, uint64_t *value)
