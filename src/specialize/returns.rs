@@ -37,13 +37,20 @@ impl Specializer<'_> {
         let mut words = Vec::new();
         for (index, &result) in results.iter().enumerate() {
             let is_last_use = !results[index + 1..].contains(&result);
-            words.push(if is_spread && self.usage().has_handlers && self[result].kind.is_number() && self[result].kind != Kind::Bool && self[result].holder.object().is_none() {
-                self.give_fitting_word(result)
-            } else if is_generator {
-                self.give(result, true)
-            } else {
-                self.give_word(result, is_last_use)
-            });
+            words.push(
+                if is_spread
+                    && self.usage().has_handlers
+                    && self[result].kind.is_number()
+                    && self[result].kind != Kind::Bool
+                    && self[result].holder.object().is_none()
+                {
+                    self.give_fitting_word(result)
+                } else if is_generator {
+                    self.give(result, true)
+                } else {
+                    self.give_word(result, is_last_use)
+                },
+            );
         }
         if self.here.state.is_linked && !is_generator {
             self.compute(&p::UNLINK, &[]);

@@ -138,7 +138,13 @@ impl Specializer<'_> {
         if kind == Kind::Real {
             words.push(self.compute(if is_word { &p::WORD_IS_INT } else { &p::OBJECT_IS_INT }, &[held]));
         }
-        self[id] = Value { holder: self[id].holder, ..Value::unboxed(kind, &words) };
+        // A bool is always an object, and is held as one.
+        let holder = match self[id].holder {
+            Holder::OwnedWord(_) if kind == Kind::Bool => Holder::Owned(self.compute(&p::BOOL, &words)),
+            Holder::Lent(_) if kind == Kind::Bool => Holder::Nothing,
+            holder => holder,
+        };
+        self[id] = Value { holder, ..Value::unboxed(kind, &words) };
     }
 
     /// The value as a signed machine integer, under a guard if need be.

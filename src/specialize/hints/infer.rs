@@ -12,6 +12,8 @@ use crate::primitives::Meaning;
 use crate::syntax::tree::{BinaryOp, UnaryOp};
 
 const ROUNDS: usize = 8;
+/// Longer chains of attributes are not followed, as their names would take quadratic room.
+const LONGEST_DOTTED_NAME: usize = 200;
 
 /// Something that holds a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -368,6 +370,7 @@ impl<'a> Hints<'a> {
             Meaning::Format | Meaning::JoinStrings => Hint::Str,
             Meaning::LoadGlobal => self.global(function.site_name(call.args[0])),
             Meaning::GetAttr => match (args[0].present(), function.site_name(call.args[1])) {
+                (Hint::Library(module), _) if module.len() > LONGEST_DOTTED_NAME => Hint::Unknown,
                 (Hint::Library(module), name) => library_member(&format!("{module}.{name}")),
                 (&Hint::Class(class), name) if outline.member(class, name) == Some(Member::Value) => {
                     match outline.classes[class].is_enum {
