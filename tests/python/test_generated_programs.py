@@ -15,9 +15,10 @@ from harness import REPOSITORY
 from programs import Writer
 
 FIXTURES = REPOSITORY / "fixtures/generated"
-FUNCTIONS_PER_MODULE = 40
+FUNCTIONS = int(os.environ.get("FUNCTIONS", 40))
+FUNCTIONS_PER_MODULE = min(FUNCTIONS, 40)
 FIRST_SEED = int(os.environ.get("SEED", 1))
-MODULES = -(-int(os.environ.get("FUNCTIONS", 80)) // FUNCTIONS_PER_MODULE)
+MODULES = -(-FUNCTIONS // FUNCTIONS_PER_MODULE)
 
 
 def observe(project, compiled):

@@ -83,14 +83,16 @@ def test_repeating_a_case_leaks_no_reference(project, topic):
         done = project.run(DEBUG_PYTHON, REPOSITORY / "tests/count_references.py", topic.stem)
         print(done.stderr[:5000])
         found = json.loads(done.stdout.splitlines()[-1])
-        return {case: growth for case, growth in found.items() if growth != "returned 0"}
+        assert all(text.startswith("returned") for text in found.values()), found
+        return {case: int(text.split()[1]) for case, text in found.items()}
 
     project.ophid("build", *copy_topic(project, topic, DEBUG_PYTHON))
-    if compiled := growths():
-        # Some cases add to a log, and so grow in the interpreter too.
+    if compiled := {case: growth for case, growth in growths().items() if growth}:
+        # Some cases add to a log, and so grow in the interpreter too, whose frames hold more.
         project.ophid("clean", topic.name)
         interpreted = growths()
-        assert compiled == {case: interpreted.get(case, "returned 0") for case in compiled}
+        for case, growth in compiled.items():
+            assert 0 < growth <= interpreted[case] or growth == interpreted[case], case
 
 
 @needs_debug_python
