@@ -7,8 +7,9 @@ use super::walk::{operands, values};
 use super::*;
 use crate::syntax::tree::*;
 
-/// Builtins that read the variables of the frame that calls them.
-const FRAME_INSPECTORS: [&str; 5] = ["locals", "vars", "dir", "eval", "exec"];
+/// Builtins, each with the number of arguments with which it reads the variables of its caller.
+const FRAME_INSPECTORS: [(&str, usize); 5] =
+    [("locals", 0), ("vars", 0), ("dir", 0), ("eval", 1), ("exec", 1)];
 
 pub fn collect(tree: &Module) -> Result<Scopes, Diagnostic> {
     let mut scopes = Scopes {
@@ -417,6 +418,13 @@ impl<'a> Collector<'a> {
         self.expressions(operands(kind));
         match kind {
             ExprKind::Name(name) => self.read(name),
+            ExprKind::Call { callee, arguments } => {
+                if let ExprKind::Name(name) = &self.tree[*callee].kind
+                    && FRAME_INSPECTORS.contains(&(name.as_str(), arguments.positional.len()))
+                {
+                    self.inspect_frame();
+                }
+            }
             ExprKind::Walrus { target, .. } => self.walrus(&target.text),
             ExprKind::Lambda { parameters, body } => self.within(ScopeKind::Function, *span, |this| {
                 this.parameters(parameters);
@@ -440,9 +448,18 @@ impl<'a> Collector<'a> {
             && !scope.symbols.get(&*scope.mangle(name)).is_some_and(|symbol| symbol.is_bound)
         {
             self.read_early.insert((id, name));
-            if FRAME_INSPECTORS.contains(&name) && !scope.yields {
-                (scope.inspects_frame, scope.is_inlined) = (true, false);
-            }
+            id = scope.parent.expect("a comprehension is inside something");
+        }
+    }
+
+    /// Gives the comprehensions around a call such as `locals()` frames, in which their variables have names.
+    fn inspect_frame(&mut self) {
+        let mut id = self.current;
+        while let scope = &mut self.scopes.scopes[id]
+            && scope.kind == ScopeKind::Comprehension
+            && !scope.yields
+        {
+            (scope.inspects_frame, scope.is_inlined) = (true, false);
             id = scope.parent.expect("a comprehension is inside something");
         }
     }

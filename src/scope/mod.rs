@@ -80,7 +80,7 @@ pub struct Scope {
     pub stored_attributes: BTreeSet<String>,
     /// In a class: the first minor version of Python that gives it a `__classdictcell__`.
     pub shares_namespace_since: Option<u8>,
-    /// In a comprehension: whether it mentions `locals`, `eval` or the like.
+    /// In a comprehension: whether it calls `locals`, `eval` or the like.
     inspects_frame: bool,
     mangling: Option<Mangling>,
     symbols: IndexMap<String, Symbol, FxBuildHasher>,

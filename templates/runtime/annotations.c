@@ -13,7 +13,8 @@ static PyObject *describe_each(PyObject *texts, PyObject *executed, PyObject *(*
         int status = !executed ? 1 : index ? PySequence_Contains(executed, index) : -1;
         if (status > 0) {
             PyObject *text = PyTuple_GET_ITEM(texts, i + 1);
-            PyObject *value = PyTuple_Check(text) ? PySequence_GetItem(text, 0) : convert ? convert(f, text) : Py_NewRef(text);
+            PyObject *value =
+                PyTuple_Check(text) ? PySequence_GetItem(text, 0) : convert ? convert(f, text) : Py_NewRef(text);
             status = value ? PyDict_SetItem(dict, PyTuple_GET_ITEM(texts, i), value) : -1;
             oph_release(value);
         }
@@ -84,7 +85,9 @@ static PyObject *cells_by_name(oph_function *function)
 {
     PyObject *names = PyCode_GetFreevars(function->spec->code), *cells = names ? PyDict_New() : NULL;
     for (Py_ssize_t i = 0; cells && i < PyTuple_GET_SIZE(names); i++) {
-        if (PyDict_SetItem(cells, PyTuple_GET_ITEM(names, i), PyTuple_GET_ITEM(function->closure, i)) < 0) Py_CLEAR(cells);
+        if (PyDict_SetItem(cells, PyTuple_GET_ITEM(names, i), PyTuple_GET_ITEM(function->closure, i)) < 0) {
+            Py_CLEAR(cells);
+        }
     }
     oph_release(names);
     return cells;

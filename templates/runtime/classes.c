@@ -48,7 +48,8 @@ int oph_begin_class(oph_frame *f, PyObject *type_params, PyObject *namespace_cel
 {
     oph_spec *spec = f->function->spec;
     if (namespace_cell) PyCell_Set(namespace_cell, f->py.f_locals);
-    if (!special_name(module) || store_special_name(f, special_names.module, load_special_name(f, special_name(name))) < 0 ||
+    if (!special_name(module) ||
+        store_special_name(f, special_names.module, load_special_name(f, special_name(name))) < 0 ||
         store_special_name(f, special_name(qualname), Py_NewRef(spec->code->co_qualname)) < 0 ||
         (OPH_PYTHON(13) && store_special_name(f, special_name(firstlineno), PyLong_FromLong(spec->first_line)) < 0) ||
         (type_params && store_special_name(f, special_name(type_params), Py_NewRef(type_params)) < 0)) {
@@ -60,7 +61,9 @@ int oph_begin_class(oph_frame *f, PyObject *type_params, PyObject *namespace_cel
 PyObject *oph_end_class(oph_frame *f, PyObject *static_attributes, PyObject *class_cell, PyObject *namespace_cell,
                         int shared_since)
 {
-    if (OPH_PYTHON(13) && store_special_name(f, special_name(static_attributes), Py_NewRef(static_attributes)) < 0) return NULL;
+    if (OPH_PYTHON(13) && store_special_name(f, special_name(static_attributes), Py_NewRef(static_attributes)) < 0) {
+        return NULL;
+    }
     if (shared_since && OPH_PYTHON(shared_since)) {
         PyObject *cell = namespace_cell ? Py_NewRef(namespace_cell) : PyCell_New(f->py.f_locals);
         if (store_special_name(f, special_name(classdictcell), cell) < 0) return NULL;
@@ -157,7 +160,8 @@ PyObject *oph_build_class(PyObject *body, PyObject *written_bases, PyObject *key
     PyObject *name, *bases = NULL, *metaclass = NULL, *names = NULL, *cell = NULL, *made = NULL;
     if ((name = read_spec_part(function->spec, SPEC_NAME)) && (bases = resolve_bases(written_bases)) &&
         (metaclass = choose_metaclass(bases, keywords)) &&
-        (names = prepare_namespace(metaclass, name, bases, keywords)) && (cell = oph_run_in_namespace(function, names)) &&
+        (names = prepare_namespace(metaclass, name, bases, keywords)) &&
+        (cell = oph_run_in_namespace(function, names)) &&
         (bases == written_bases || PyMapping_SetItemString(names, "__orig_bases__", written_bases) == 0)) {
         PyObject *args[] = {name, bases, names};
         made = PyObject_VectorcallDict(metaclass, args, 3, keywords);

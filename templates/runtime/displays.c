@@ -47,7 +47,9 @@ static int is_no_mapping(PyObject *object)
 int oph_dict_update(PyObject *dict, PyObject *mapping)
 {
     if (PyDict_Update(dict, mapping) == 0) return 0;
-    if (is_no_mapping(mapping)) PyErr_Format(PyExc_TypeError, "'%.200s' object is not a mapping", Py_TYPE(mapping)->tp_name);
+    if (is_no_mapping(mapping)) {
+        PyErr_Format(PyExc_TypeError, "'%.200s' object is not a mapping", Py_TYPE(mapping)->tp_name);
+    }
     return -1;
 }
 
@@ -110,7 +112,8 @@ int oph_unpack_starred(PyObject *iterable, Py_ssize_t before, Py_ssize_t after, 
 /* Raises a TypeError that starts with the name of the callee, and ends with `detail`, which is stolen. */
 static void raise_for_callee(PyObject *callable, PyObject *detail)
 {
-    PyObject *name = !detail ? NULL : callable ? describe_callable(callable) : PyUnicode_FromString("__build_class__()");
+    PyObject *name =
+        !detail ? NULL : callable ? describe_callable(callable) : PyUnicode_FromString("__build_class__()");
     if (name) PyErr_Format(PyExc_TypeError, "%U %U", name, detail);
     oph_release(name);
     oph_release(detail);
@@ -120,7 +123,9 @@ static void raise_for_callee(PyObject *callable, PyObject *detail)
 static int add_keyword(PyObject *keywords, PyObject *key, PyObject *value, PyObject *mapping, PyObject *callable)
 {
     int status = PyDict_Contains(keywords, key);
-    if (status > 0) raise_for_callee(callable, PyUnicode_FromFormat("got multiple values for keyword argument '%S'", key));
+    if (status > 0) {
+        raise_for_callee(callable, PyUnicode_FromFormat("got multiple values for keyword argument '%S'", key));
+    }
     if (status != 0 || !(value = value ? Py_NewRef(value) : PyObject_GetItem(mapping, key))) return -1;
     status = PyDict_SetItem(keywords, key, value);
     Py_DECREF(value);
@@ -131,7 +136,9 @@ int oph_merge_keywords(PyObject *keywords, PyObject *mapping, PyObject *callable
 {
     int status = 0, is_dict = PyDict_Check(mapping) && Py_TYPE(mapping)->tp_iter == PyDict_Type.tp_iter;
     PyObject *keys;
-    if (is_dict && (PyDict_GET_SIZE(keywords) == 0 || PyDict_GET_SIZE(mapping) == 0)) return PyDict_Update(keywords, mapping);
+    if (is_dict && (PyDict_GET_SIZE(keywords) == 0 || PyDict_GET_SIZE(mapping) == 0)) {
+        return PyDict_Update(keywords, mapping);
+    }
     if (!(keys = is_dict ? PyDict_Keys(mapping) : PyMapping_Keys(mapping))) status = -1;
     for (Py_ssize_t i = 0; status == 0 && i < PyList_GET_SIZE(keys); i++) {
         PyObject *key = Py_NewRef(PyList_GET_ITEM(keys, i));

@@ -141,7 +141,9 @@ static PyObject *join_raised(PyObject *original, PyObject *raised)
     status = fresh && leaves ? 0 : -1;
     for (Py_ssize_t i = 0; status == 0 && i < PyList_GET_SIZE(raised); i++) {
         PyObject *each = PyList_GET_ITEM(raised, i);
-        if (each != Py_None) status = was_reraised(each, original) ? collect_leaves(each, leaves) : PyList_Append(fresh, each);
+        if (each != Py_None) {
+            status = was_reraised(each, original) ? collect_leaves(each, leaves) : PyList_Append(fresh, each);
+        }
     }
     if (status == 0 && (old = keep_leaves(original, leaves)) && (old == Py_None || PyList_Append(fresh, old) == 0)) {
         if (PyList_GET_SIZE(fresh) > 1) result = PyObject_CallFunction(PyExc_BaseExceptionGroup, "sO", "", fresh);

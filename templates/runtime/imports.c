@@ -66,7 +66,8 @@ static void raise_cannot_import(PyObject *module, PyObject *package, PyObject *n
 {
     PyObject *message, *error, *path = module_location(module);
     PyObject *shown = package ? Py_NewRef(package) : PyUnicode_FromString("<unknown module name>");
-    const char *format = path ? "cannot import name %R from %R (%S)" : "cannot import name %R from %R (unknown location)";
+    const char *format =
+        path ? "cannot import name %R from %R (%S)" : "cannot import name %R from %R (unknown location)";
 #define CIRCULAR "cannot import name %R from partially initialized module %R (most likely due to a circular import)"
     if ((path || OPH_PYTHON(13)) && is_being_imported(module)) format = path ? CIRCULAR " (%S)" : CIRCULAR;
 #undef CIRCULAR
@@ -122,7 +123,9 @@ int oph_import_star(oph_frame *f, PyObject *module)
 {
     PyObject *name, *names = optional_attribute(module, "__all__");
     int status = 0, is_listed = names != NULL;
-    if (!names && !oph_failed(f) && (names = optional_attribute(module, "__dict__"))) Py_SETREF(names, PyMapping_Keys(names));
+    if (!names && !oph_failed(f) && (names = optional_attribute(module, "__dict__"))) {
+        Py_SETREF(names, PyMapping_Keys(names));
+    }
     if (!names) {
         if (!oph_failed(f)) PyErr_SetString(PyExc_ImportError, "from-import-* object has no __dict__ and no __all__");
         return -1;

@@ -14,7 +14,10 @@ int oph_match_sequence(PyObject *subject, Py_ssize_t length, int has_star)
     return match_length(subject, Py_TPFLAGS_SEQUENCE, length, has_star);
 }
 
-int oph_match_mapping(PyObject *subject, Py_ssize_t length) { return match_length(subject, Py_TPFLAGS_MAPPING, length, 1); }
+int oph_match_mapping(PyObject *subject, Py_ssize_t length)
+{
+    return match_length(subject, Py_TPFLAGS_MAPPING, length, 1);
+}
 
 PyObject *oph_item_from_end(PyObject *subject, Py_ssize_t distance)
 {
@@ -35,7 +38,9 @@ static PyObject *conclude_match(PyObject **values, Py_ssize_t found, Py_ssize_t 
 static int occurs_among(PyObject *item, PyObject *tuple, Py_ssize_t count)
 {
     int found = 0;
-    for (Py_ssize_t i = 0; found == 0 && i < count; i++) found = PyObject_RichCompareBool(PyTuple_GET_ITEM(tuple, i), item, Py_EQ);
+    for (Py_ssize_t i = 0; found == 0 && i < count; i++) {
+        found = PyObject_RichCompareBool(PyTuple_GET_ITEM(tuple, i), item, Py_EQ);
+    }
     return found;
 }
 
@@ -79,7 +84,9 @@ static int find_match_args(PyTypeObject *kind, Py_ssize_t positional, PyObject *
 {
     static PyObject *name;
     Py_ssize_t allowed;
-    if (!oph_intern(&name, "__match_args__") || lookup_optional_attribute((PyObject *)kind, name, match_args) < 0) return -1;
+    if (!oph_intern(&name, "__match_args__") || lookup_optional_attribute((PyObject *)kind, name, match_args) < 0) {
+        return -1;
+    }
     if (*match_args && !PyTuple_CheckExact(*match_args)) {
         PyErr_Format(PyExc_TypeError, "%s.__match_args__ must be a tuple (got %s)", kind->tp_name,
                      Py_TYPE(*match_args)->tp_name);
@@ -115,7 +122,8 @@ static PyObject *match_attributes(PyObject *subject, PyTypeObject *kind, Py_ssiz
     if (!positional || find_match_args(kind, positional, &match_args) == 0) {
         if (positional && !match_args) values[found++] = Py_NewRef(subject);
         for (; found < wanted; found++) {
-            PyObject *name = found < positional ? PyTuple_GET_ITEM(match_args, found) : PyTuple_GET_ITEM(names, found - positional);
+            PyObject *name =
+                found < positional ? PyTuple_GET_ITEM(match_args, found) : PyTuple_GET_ITEM(names, found - positional);
             if (!(values[found] = fetch_attribute(subject, kind, name, match_args, Py_MIN(found, positional)))) break;
         }
     }

@@ -28,10 +28,12 @@ static PyObject *require_manager_method(PyObject *manager, int is_async, int whi
     const char *protocol = is_async ? "asynchronous context manager" : "context manager";
     if (method || PyErr_Occurred()) return method;
     if (OPH_PYTHON(14)) {
-        const char *hint = is_async ? " but it supports the context manager protocol. Did you mean to use 'with'?"
-                                    : " but it supports the asynchronous context manager protocol. Did you mean to use 'async with'?";
-        return PyErr_Format(PyExc_TypeError, "'%T' object does not support the %s protocol (missed %s method)%s", manager,
-                            protocol, manager_methods[is_async][which], supports_protocol(manager, !is_async) ? hint : "");
+        static const char *const hints[] = {
+            " but it supports the asynchronous context manager protocol. Did you mean to use 'async with'?",
+            " but it supports the context manager protocol. Did you mean to use 'with'?"};
+        const char *hint = supports_protocol(manager, !is_async) ? hints[is_async] : "";
+        return PyErr_Format(PyExc_TypeError, "'%T' object does not support the %s protocol (missed %s method)%s",
+                            manager, protocol, manager_methods[is_async][which], hint);
     }
     return PyErr_Format(PyExc_TypeError,
                         which == ENTER_METHOD ? "'%.200s' object does not support the %s protocol"

@@ -52,7 +52,8 @@ PyObject *oph_import_from(oph_frame *f, PyObject *module, PyObject *name)
 int oph_add_interpolation(PyObject *list, PyObject *value, PyObject *text, int conversion, PyObject *format)
 {
     int code = conversion == 's' ? FVC_STR : conversion == 'r' ? FVC_REPR : conversion == 'a' ? FVC_ASCII : FVC_NONE;
-    PyObject *field = _PyInterpolation_Build(value, text, code, format ? format : Py_GetConstantBorrowed(Py_CONSTANT_EMPTY_STR));
+    PyObject *field =
+        _PyInterpolation_Build(value, text, code, format ? format : Py_GetConstantBorrowed(Py_CONSTANT_EMPTY_STR));
     return field ? oph_list_append(list, field) : -1;
 }
 

@@ -23,7 +23,8 @@ typedef struct {
 PyObject *oph_new_type_alias(PyObject *evaluate, PyObject *type_params)
 {
     oph_spec *spec = ((oph_function *)evaluate)->spec;
-    PyObject *keywords = OPH_PYTHON(15) ? Py_BuildValue("{sN}", "qualname", read_spec_part(spec, SPEC_QUALNAME)) : PyDict_New();
+    PyObject *keywords =
+        OPH_PYTHON(15) ? Py_BuildValue("{sN}", "qualname", read_spec_part(spec, SPEC_QUALNAME)) : PyDict_New();
     PyObject *args = keywords ? Py_BuildValue("NO", read_spec_part(spec, SPEC_NAME), evaluate) : NULL;
     PyObject *alias = construct_typing_object("TypeAliasType", args, keywords);
     type_alias_tail *tail;
@@ -75,7 +76,8 @@ typedef struct {
 PyObject *oph_new_type_parameter(oph_frame *f, oph_type_parameter_kind kind, PyObject *name, PyObject *bound,
                                  PyObject *default_value)
 {
-    const char *class_name = kind == OPH_TYPE_VAR_TUPLE ? "TypeVarTuple" : kind == OPH_PARAM_SPEC ? "ParamSpec" : "TypeVar";
+    const char *class_name =
+        kind == OPH_TYPE_VAR_TUPLE ? "TypeVarTuple" : kind == OPH_PARAM_SPEC ? "ParamSpec" : "TypeVar";
     PyObject *keywords = kind == OPH_TYPE_VAR_TUPLE ? PyDict_New() : Py_BuildValue("{sO}", "infer_variance", Py_True);
     PyObject *made = construct_typing_object(class_name, PyTuple_Pack(1, name), keywords);
     (void)f, (void)default_value;
