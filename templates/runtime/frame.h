@@ -102,13 +102,13 @@ OPH_INLINE void oph_unlink_frame(oph_frame *f, PyThreadState *ts)
    still in use it takes over the named locals, and their slots are left empty. Keeps a pending error. */
 OPH_API void oph_detach_frame(oph_frame *f);
 
-/* Releases everything that an unlinked frame holds. */
+/* Releases everything that an unlinked frame holds; from 3.14, as the interpreter does, the last slot first. */
 OPH_INLINE void oph_close_frame(oph_frame *f, int slot_count)
 {
     oph_slot *slots = oph_slots(f);
     if (oph_unlikely(f->py.frame_obj || f->py.f_locals)) oph_detach_frame(f);
     for (int i = 0; i < slot_count; i++) {
-        oph_slot slot = slots[i];
+        oph_slot slot = slots[OPH_PYTHON(14) ? slot_count - 1 - i : i];
         if (oph_slot_is_counted(slot)) Py_DECREF((PyObject *)slot);
     }
 }
