@@ -78,7 +78,7 @@ EXPRESSIONS = {
     "pair": ("q; (b, y)", "(<int>, <float>); pair(<int>, <float>); (q if <bool> else <pair>)"),
     "named": ("Named(b); Named(c, y)", "Named(<int>, <float>)"),
     "side": ("Side.LEFT; Side.RIGHT", "(<side> if <bool> else <side>)"),
-    "wrong": ("None; True; w; 0.5; 2**64", "<float>; <bool>; <vec>"),
+    "wrong": ("None; True; w; (0.5); (2**64)", "<float>; <bool>; <vec>"),
     "object": (
         "None; o; p; Probe(fuel); Probe(-fuel)",
         """<int>; <float>; <str>; <vec>; <record>; <pair>; <named>; halves(<int>); (<object>, p);
