@@ -1,4 +1,4 @@
-"""The options of tracing. fixtures/run/tracing compares the events themselves with the interpreter's."""
+"""The options of tracing; the events themselves are tested in fixtures/run/tracing."""
 
 import shutil
 import sys
