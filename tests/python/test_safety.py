@@ -86,7 +86,12 @@ def test_repeating_a_case_leaks_no_reference(project, topic):
         assert all(text.startswith("returned") for text in found.values()), found
         return {case: int(text.split()[1]) for case, text in found.items()}
 
-    project.ophid("build", *copy_topic(project, topic, DEBUG_PYTHON))
+    arguments = copy_topic(project, topic, DEBUG_PYTHON)
+    if (project / f"{topic.stem}_use.py").exists():
+        errors = project.run(DEBUG_PYTHON, f"{topic.stem}_use.py", status=None).stderr
+        if "ModuleNotFoundError" in errors:
+            pytest.skip("the topic needs a package that the debug interpreter lacks")
+    project.ophid("build", *arguments)
     if compiled := {case: growth for case, growth in growths().items() if growth}:
         # Some cases add to a log, and so grow in the interpreter too, whose frames hold more.
         project.ophid("clean", topic.name)
