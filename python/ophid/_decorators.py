@@ -208,7 +208,9 @@ def _widened(of: Type) -> Type:
 
 
 def _is_mutable(of: Type) -> bool:
-    return all(map(_is_mutable, of.types)) if isinstance(of, Tuple) else getattr(of, "mutable", True)
+    return (
+        all(map(_is_mutable, of.types)) if isinstance(of, Tuple) else getattr(of, "mutable", True)
+    )
 
 
 def _fits(given: Type, wanted: Type, casting: Any) -> bool:
@@ -219,7 +221,9 @@ def _fits(given: Type, wanted: Type, casting: Any) -> bool:
         fitting = map(_fits, given.types, wanted.types, [casting] * len(given.types))
         return len(given.types) == len(wanted.types) and all(fitting)
     layouts = "A", getattr(given, "layout", "A")
-    return wanted.code == "?" or (given.code == wanted.code and getattr(wanted, "layout", "A") in layouts)
+    return wanted.code == "?" or (
+        given.code == wanted.code and getattr(wanted, "layout", "A") in layouts
+    )
 
 
 class _Factory(_Wrapper):
@@ -244,9 +248,13 @@ class _Factory(_Wrapper):
     def make(self, signatures: list[Signature]) -> Any:
         if not signatures and self.signature is None:
             # The first entry for each list of types has the result that the body gives.
-            first = {tuple(it.parameters): it for it in self._entries[::-1] if it.form == "elements"}
+            first = {
+                tuple(it.parameters): it for it in self._entries[::-1] if it.form == "elements"
+            }
             guesses = sorted(first, key=lambda codes: [list(BY_CODE).index(it) for it in codes])
-            signatures = [Signature(None, tuple([BY_CODE[it] for it in codes])) for codes in guesses]
+            signatures = [
+                Signature(None, tuple([BY_CODE[it] for it in codes])) for codes in guesses
+            ]
             if not all([self._native(each) for each in signatures]):
                 return self
         if not signatures:
@@ -304,7 +312,9 @@ class _Factory(_Wrapper):
         is_parallel = self._options.get("target") == "parallel"
         name, identity = self.py_func.__name__, None if is_reorderable else identity
         shape = layout, self.nin, self.nout
-        return ufunc(name, self.__doc__, *shape, loops, identity, is_reorderable, writable, is_parallel)
+        return ufunc(
+            name, self.__doc__, *shape, loops, identity, is_reorderable, writable, is_parallel
+        )
 
     def _check(self, types: Sequence[Type], names: Sequence[str]) -> None:
         cores = [0] * self.nin if self.signature is None else self._ranks

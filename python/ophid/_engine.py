@@ -41,7 +41,7 @@ class ufunc:
     a function that takes a list of the operands with all their rows along the first axis."""
 
     __name__: str
-    __doc__: str | None
+    doc: str | None
     signature: str | None
     nin: int
     nout: int
@@ -50,6 +50,9 @@ class ufunc:
     is_reorderable: bool
     writable: Sequence[int]
     is_parallel: bool
+
+    def __post_init__(self) -> None:
+        self.__doc__ = self.doc
 
     def __reduce__(self) -> str:
         return self.__name__
@@ -122,7 +125,9 @@ class ufunc:
             def element(*values: Any) -> Any:
                 return self(*[of.type(it) for it, of in zip(values, dtypes, strict=False)])
 
-            result = getattr(np.frompyfunc(element, self.nin, 1, **identity), name)(*args, **keywords)
+            result = getattr(np.frompyfunc(element, self.nin, 1, **identity), name)(
+                *args, **keywords
+            )
             return result if result is None else np.asarray(result).astype(dtypes[-1])[()]
 
         return method

@@ -151,7 +151,9 @@ def _parse_items(tokens: list[str]) -> tuple[Any, ...]:
         else:
             item = token[1:-1] if token[0] in "'\"" else _NAMES[token.rpartition(".")[2]]
         while tokens[-1] in "([":
-            item = item(*_parse_items(tokens)) if tokens.pop() == "(" else item[_parse_items(tokens)]
+            item = (
+                item(*_parse_items(tokens)) if tokens.pop() == "(" else item[_parse_items(tokens)]
+            )
         items.append(item)
     return tuple(items)
 

@@ -33,7 +33,7 @@ use rustc_hash::FxHashMap;
 use crate::diagnostic::Diagnostic;
 use crate::source::Source;
 use crate::syntax::tree;
-use crate::translate::Options;
+use crate::translate::{Options, Trace};
 use entries::{Chooser, Entry};
 use find::Def;
 use known::{Decoration, DefId, Form, core_ranks};
@@ -124,7 +124,7 @@ pub fn compile(
         let functions = module.functions.iter().filter(|(_, function)| function.name != "__annotate__");
         let by_span: FxHashMap<_, _> = functions.map(|(id, function)| (function.span, id)).collect();
         let symbol = |span| by_span.get(&span).map(|&id| symbols[id].clone());
-        outcome.code = Some(emit::emit(&mut program, &kernels, &symbol));
+        outcome.code = Some(emit::emit(&mut program, &kernels, &symbol, options.trace != Trace::Off));
     }
     outcome
 }

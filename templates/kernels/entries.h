@@ -44,6 +44,7 @@ typedef struct {
     const char *text;
     /* The kernel of another module that it came from, if any. */
     const oph_bound *source;
+    /* `line` counts from the first of the function that is being left. */
     int line, value_count, depth;
     struct { oph_scalar type; oph_number number; } values[OPH_FAULT_VALUES];
     /* Innermost first. */
@@ -91,6 +92,13 @@ struct oph_bound {
     PyObject *types;
     int releases_gil;
 };
+
+/* The branch-free form has no lines to report. */
+#if defined(OPHID_TRACE_NOGIL) && OPHID_TRACE_NOGIL && OPH_TRACE
+#define OPH_UNLESS_TRACED(block) (0 ? block : NULL)
+#else
+#define OPH_UNLESS_TRACED(block) block
+#endif
 
 #define OPH_STEP(base, index, stride) ((base) + (oph_i8)(index) * (stride))
 #define OPH_ELEMENT(T, address) (*(oph_##T *)(address))
@@ -140,7 +148,7 @@ OPH_RARE void oph_add_to_trace(oph_run *run, const oph_spec *spec, const char *n
     if (!spec || failure->depth == OPH_TRACE_DEPTH) return;
     failure->trace[failure->depth].spec = spec;
     failure->trace[failure->depth].name = name;
-    failure->trace[failure->depth++].line = failure->line;
+    failure->trace[failure->depth++].line = spec->first_line + failure->line;
 }
 
 /* `here` is an address on the C stack, which grows downwards. */

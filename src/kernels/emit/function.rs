@@ -128,6 +128,7 @@ impl<'a> Writer<'a> {
             retained => self.declarations(&retained),
             held => self.declarations(&held),
             code => self.block(body),
+            is_traced => self.module.is_traced,
             spec => (self.module.symbol)(def.span),
             title => string_literal(def.node.name.text.as_bytes()),
         }
@@ -142,18 +143,23 @@ impl<'a> Writer<'a> {
 
     fn statement(&mut self, statement: &Stmt) -> Value {
         let instance = &self.module.program.instances[self.id];
+        let (source, is_traced) = (self.module.program.source, self.module.is_traced);
+        let first_line = source.line(self.module.program.finder.defs[instance.def].first_line_at);
         let args: Vec<_> = statement.reads().into_iter().map(|value| self.expression(value)).collect();
         let dests: Vec<_> = statement.writes().into_iter().map(|var| self.name(var)).collect();
         let (kind, details) = match statement {
-            Stmt::Line(line) => ("line", Value::from(comment(self.module.program.source.line_text(*line)))),
+            Stmt::Line(line) => (
+                "line",
+                context! { text => comment(source.line_text(*line)), line => line - first_line, is_traced },
+            ),
             Stmt::Assign(var, _) if self.vars[*var].slot == Slot::Owner => ("hold", Value::from(())),
             Stmt::Assign(..) => ("assign", Value::from(())),
             Stmt::Store { element, .. } => ("store", Value::from(element.code())),
             Stmt::Index { line, .. } => {
-                ("index", context! { line => *line, is_checked => instance.mode.is_checked })
+                ("index", context! { line => line - first_line, is_checked => instance.mode.is_checked })
             }
             Stmt::Allocate { zeroed, line, .. } => {
-                ("allocate", context! { line => *line, zeroed => *zeroed })
+                ("allocate", context! { line => line - first_line, zeroed => *zeroed })
             }
             Stmt::If { then, otherwise, .. } => {
                 ("if", context! { then => self.block(then), otherwise => self.block(otherwise) })
@@ -170,15 +176,18 @@ impl<'a> Writer<'a> {
             }
             Stmt::Fail { text, values, line } => {
                 let types: Vec<_> = values.iter().map(|(of, _)| of.code()).collect();
-                ("fail", context! { line => *line, text => string_literal(text.as_bytes()), types })
+                (
+                    "fail",
+                    context! { line => line - first_line, text => string_literal(text.as_bytes()), types },
+                )
             }
             Stmt::Call { callee: Callee::Instance(id), line, .. } => {
-                ("call", context! { line => *line, callee => self.module.names[*id].as_str() })
+                ("call", context! { line => line - first_line, callee => self.module.names[*id].as_str() })
             }
             Stmt::Call { callee: Callee::Linked { capture, parameters, .. }, results, line, .. } => {
                 let (operands, result) =
                     (operands(&Type::Tuple(parameters.clone())), self.declarations(results).pop());
-                ("linked", context! { line => *line, capture => *capture, operands, result })
+                ("linked", context! { line => line - first_line, capture => *capture, operands, result })
             }
         };
         context! { kind, it => details, args, dests }

@@ -23,12 +23,14 @@ struct Module<'a> {
     program: &'a Program<'a>,
     symbol: &'a dyn Fn(Span) -> Option<String>,
     names: SecondaryMap<InstanceId, String>,
+    is_traced: bool,
 }
 
 pub(super) fn emit(
     program: &mut Program,
     kernels: &[Kernel],
     symbol: &dyn Fn(Span) -> Option<String>,
+    is_traced: bool,
 ) -> Code {
     // A `def` that control cannot reach has no symbol.
     let kernels = kernels.iter().filter_map(|it| Some((it, symbol(program.finder.defs[it.def].span)?)));
@@ -44,7 +46,7 @@ pub(super) fn emit(
     let usages: Vec<_> = kernels.iter().map(|(kernel, _)| program.usage(kernel.def)).collect();
 
     let (mut module, mut identifiers) =
-        (Module { program, symbol, names: SecondaryMap::new() }, Identifiers::default());
+        (Module { program, symbol, names: SecondaryMap::new(), is_traced }, Identifiers::default());
     let mut text = String::new();
     for &id in &reached {
         let def = &program.finder.defs[program.instances[id].def];
