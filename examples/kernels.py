@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-
 from ophid import guvectorize, vectorize
 
 

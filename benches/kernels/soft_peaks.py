@@ -1,4 +1,4 @@
-"""Whole-array expressions on slices, with a helper: the log of the sum of exponentials of each row."""
+"""Whole-array expressions on slices, in a helper: the log-sum-exp of each row."""
 
 import numpy as np
 from numba import njit

@@ -15,7 +15,7 @@ from ophid.types import Array, Number, Signature, Tuple, Type, from_dtype, signa
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 prange = range
@@ -48,21 +48,22 @@ def _default_thread_count() -> int:
 set_num_threads(_default_thread_count())
 
 
-def vectorize(signatures: Any = (), **options: Any) -> Any:
+def vectorize(signatures: Any = (), **options: Any) -> Callable[..., Any]:
     """Makes a NumPy ufunc from a function of numbers."""
     if _is_function(signatures):
-        return vectorize(**options)(signatures)
+        made: Callable[..., Any] = vectorize(**options)(signatures)
+        return made
     return lambda function: _Factory(function, None, options).make(_signatures(signatures))
 
 
-def guvectorize(*args: Any, **options: Any) -> Any:
+def guvectorize(*args: Any, **options: Any) -> Callable[..., Any]:
     """`guvectorize(signatures, layout)` or `guvectorize(layout)`: makes a generalised ufunc."""
     *signatures, layout = (*args, options["signature"]) if "signature" in options else args
     written = _signatures(signatures[0] if signatures else ())
     return lambda function: _Factory(function, layout, options).make(written)
 
 
-def jit(signatures: Any = None, **options: Any) -> Any:
+def jit(signatures: Any = None, **options: Any) -> Callable[..., Any]:
     """Makes a function of numbers and arrays compute with machine numbers."""
     if _is_function(signatures):
         return Dispatcher(signatures, [], options)

@@ -40,7 +40,7 @@ class ufunc:
     """Calls and reduces as NumPy's does. A loop is the `oph_scalar` of each operand, as bytes, and
     a function that takes a list of the operands with all their rows along the first axis."""
 
-    __name__: str
+    name: str
     doc: str | None
     signature: str | None
     nin: int
@@ -52,7 +52,7 @@ class ufunc:
     is_parallel: bool
 
     def __post_init__(self) -> None:
-        self.__doc__ = self.doc
+        self.__name__, self.__doc__ = self.name, self.doc
 
     def __reduce__(self) -> str:
         return self.__name__

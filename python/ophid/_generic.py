@@ -36,7 +36,7 @@ def narrow(value: Any, to: Type | None) -> Any:
 def element_loop(function: Any, result: Number, has_objects: bool) -> Any:
     def loop(views: list[Any]) -> None:
         # One element at a time, since the output may be an input of the next.
-        with np.errstate(**({} if has_objects else {"all": "ignore"})):
+        with np.errstate(all=None if has_objects else "ignore"):
             for at in range(len(views[0])):
                 args = [view[at].item() if has_objects else widen(view[at]) for view in views[:-1]]
                 value = result(function(*args))
@@ -48,7 +48,7 @@ def element_loop(function: Any, result: Number, has_objects: bool) -> Any:
 def row_loop(function: Any, types: Sequence[Type], has_objects: bool) -> Any:
     def loop(views: list[Any]) -> None:
         # The function gets copies, as it may keep them, and the views do not outlive this call.
-        with np.errstate(**({} if has_objects else {"all": "ignore"})):
+        with np.errstate(all=None if has_objects else "ignore"):
             for at in range(len(views[0])):
                 rows = [view[at : at + 1].copy() for view in views]
                 function(*map(_argument, rows, types, [has_objects] * len(rows)))

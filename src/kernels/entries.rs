@@ -23,8 +23,6 @@ pub struct Entry {
     pub instance: InstanceId,
     /// The instance for arrays whose last axis has unit steps, if loops make a second copy worthwhile.
     pub tuned: Option<InstanceId>,
-    /// Whether it is the loop of a ufunc, rather than a call for each row.
-    pub is_elementwise: bool,
     pub is_fastmath: bool,
     /// The `float64` parameters that may be given an integer.
     pub takes_integer: Vec<usize>,
@@ -63,7 +61,13 @@ impl Chooser<'_, '_> {
 
     fn request(&self, how: &Decoration, Signature { parameters, result }: Signature) -> Request {
         let is_strict = how.form == Form::Jit && !how.is_lenient;
-        let mode = Mode { is_strict, is_checked: how.is_checked, is_parallel: how.is_parallel, guess: F8 };
+        let mode = Mode {
+            is_strict,
+            is_checked: how.is_checked,
+            is_parallel: how.is_parallel,
+            is_elementwise: how.form == Form::Ufunc,
+            guess: F8,
+        };
         let result = if how.form == Form::Gufunc { Some(Type::None) } else { result };
         Request { def: self.def, parameters, result, mode }
     }
@@ -88,8 +92,7 @@ impl Chooser<'_, '_> {
         self.check(request, instance, is_elementwise)?;
         let result = &self.program.instances[instance].result;
         let is_same = |it: &Entry| {
-            (&it.request.parameters, it.request.mode, it.is_elementwise)
-                == (&request.parameters, request.mode, is_elementwise)
+            (&it.request.parameters, it.request.mode) == (&request.parameters, request.mode)
                 && self.program.instances[it.instance].result == *result
         };
         if self.entries.iter().any(is_same) {
@@ -103,14 +106,7 @@ impl Chooser<'_, '_> {
         let tuned =
             is_worthwhile.then(|| self.program.instantiate(&Request { parameters, ..request.clone() }).ok());
         let (request, tuned, is_fastmath) = (request.clone(), tuned.flatten(), how.is_fastmath);
-        self.entries.push(Entry {
-            request,
-            instance,
-            tuned,
-            is_elementwise,
-            is_fastmath,
-            takes_integer: vec![],
-        });
+        self.entries.push(Entry { request, instance, tuned, is_fastmath, takes_integer: vec![] });
         Ok(instance)
     }
 
@@ -148,10 +144,9 @@ impl Chooser<'_, '_> {
                 Some(&core) => core,
                 None => hint.rank.max((annotation.path() == Some("numpy.ndarray")).into()),
             };
-            let stated = annotation
-                .path()
-                .and(annotation.scalar())
-                .filter(|_| annotation.path() != Some("builtins.float"));
+            let is_binding =
+                how.form != Form::Ufunc && annotation.path().is_some_and(|it| it != "builtins.float");
+            let stated = annotation.scalar().filter(|_| is_binding);
             let is_flag = matches!(def.defaults[at], Some(Known::Bool(_)));
             (rank, stated.or(is_flag.then_some(B1)).or(hint.is_integer.then_some(I8)))
         });
@@ -160,15 +155,17 @@ impl Chooser<'_, '_> {
 
     fn guess_elementwise(&mut self, how: &Decoration) -> Result<(), Refusal> {
         let (clues, mut outcomes) = (self.clues(how), Vec::new());
-        for guess in [I8, F4, F8, C16] {
-            let parameters: Vec<_> = clues.iter().map(|clue| Type::Number(clue.1.unwrap_or(guess))).collect();
+        for guess in [F8, F4, I8, U8, C16] {
+            let parameters: Vec<_> = clues
+                .iter()
+                .map(|clue| Type::Number(clue.1.filter(|_| guess != U8).unwrap_or(guess)))
+                .collect();
             outcomes.push(self.add(how, Signature { parameters: parameters.clone(), result: None }, true));
             if guess == F4 {
                 // For a computed `float32(float32)`, whose body mostly has a `float64` constant.
                 _ = self.add(how, Signature { parameters, result: Some(Type::Number(F4)) }, true);
             }
         }
-        outcomes.swap(0, 2);
         any_success(outcomes)
     }
 
@@ -212,6 +209,15 @@ impl Chooser<'_, '_> {
         any_success(outcomes.collect())
     }
 
+    /// Whether these integer parameters are only ever used as floats.
+    fn are_loose(&mut self, how: &Decoration, signature: Signature, integers: &[usize]) -> bool {
+        let request = self.request(how, signature);
+        self.program.instantiate(&request).is_ok_and(|id| {
+            let instances = &self.program.instances;
+            integers.iter().all(|&at| effects::becomes_float(instances, id, instances[id].parameters[at][0]))
+        })
+    }
+
     /// What is stored into each parameter.
     fn stored(&mut self, how: &Decoration, parameters: Vec<Type>) -> Vec<Option<Scalar>> {
         let request = self.request(how, Signature { parameters, result: None });
@@ -244,25 +250,29 @@ impl Chooser<'_, '_> {
             integers.iter().for_each(|&at| parameters[at] = Type::Number(I8));
             Signature { parameters, result: None }
         };
+        let alone: Vec<_> =
+            free.iter().copied().filter(|&at| self.are_loose(how, with_integers(&[at]), &[at])).collect();
+        let is_loose_alone = |at: &usize| alone.contains(at);
         let mut outcomes = Vec::new();
         for integers in mixtures {
             let wanted = self.request(how, with_integers(&integers));
-            if self.entries.len() >= MAX_GUESSES || self.entries.iter().any(|entry| entry.serves(&wanted)) {
+            // Beside arrays, a number that could as well be a float is rarely an integer with others.
+            let is_unlikely = self.entries.iter().filter(|it| it.request.mode == wanted.mode).count()
+                >= MAX_GUESSES
+                || (types.iter().any(|of| of.rank() > 0)
+                    && integers.len() > 1
+                    && integers.iter().all(is_loose_alone));
+            if is_unlikely || self.entries.iter().any(|entry| entry.serves(&wanted)) {
                 outcomes.push(Ok(()));
                 continue;
             }
             let before = self.entries.len();
+            let is_likely = is_likely && !integers.iter().any(is_loose_alone);
             outcomes.push(self.add(how, with_integers(&integers), is_likely));
             let mut loose = Vec::new();
             for &at in free.iter().filter(|at| !integers.contains(at)) {
                 loose.push(at);
-                let probe = self.request(how, with_integers(&[&integers[..], &loose].concat()));
-                let is_loose = self.program.instantiate(&probe).is_ok_and(|id| {
-                    let instances = &self.program.instances;
-                    loose
-                        .iter()
-                        .all(|&at| effects::becomes_float(instances, id, instances[id].parameters[at][0]))
-                });
+                let is_loose = self.are_loose(how, with_integers(&[&integers[..], &loose].concat()), &loose);
                 loose.truncate(loose.len() - usize::from(!is_loose));
             }
             let added = self.entries[before..].iter_mut().filter(|entry| entry.request.mode.guess == F8);
@@ -275,7 +285,7 @@ impl Chooser<'_, '_> {
 impl Entry {
     fn serves(&self, wanted: &Request) -> bool {
         let mut pairs = self.request.parameters.iter().zip(&wanted.parameters).enumerate();
-        (self.request.mode, &self.request.result, self.is_elementwise) == (wanted.mode, &wanted.result, false)
+        (self.request.mode, &self.request.result) == (wanted.mode, &wanted.result)
             && pairs.all(|(at, (ours, theirs))| {
                 ours == theirs || (self.takes_integer.contains(&at) && *theirs != Type::None)
             })

@@ -135,6 +135,8 @@ pub struct Mode {
     pub is_strict: bool,
     pub is_checked: bool,
     pub is_parallel: bool,
+    /// Whether it is part of a ufunc's loop, and so must agree with the branch-free form.
+    pub is_elementwise: bool,
     /// What a global or closure variable is taken for when nothing tells its type.
     pub guess: Scalar,
 }

@@ -2,7 +2,7 @@
 
    Each `lane_` function reduces its argument exactly and sums a Taylor series that is cut off below a
    hundredth of the last place. It is right unless the `beyond_` test holds, and then the C library takes
-   over. Scalar code uses the same functions, so a result never depends on an element's position. */
+   over. A ufunc's scalar code uses the same functions, so a result never depends on an element's position. */
 
 /* Adding this rounds to an integer, which then stands in the low bits of the sum. */
 #define OPH_ROUNDER 0x1.8p52

@@ -67,7 +67,7 @@ typedef struct {
     /* `tuned` needs unit steps along the last axis of every array. */
     oph_task plain, tuned;
     /* The branch-free form of a ufunc, on dense elements. Returns whether its results are in doubt. */
-    int (*block)(oph_run *run, char *const *in, char *OPH_RESTRICT out, int count);
+    int (*block)(oph_run *run, char *const *in, char *restrict out, int count);
     const char *result;
     /* Its signature and what it relies on; see `_native.py`. */
     const char *text;

@@ -28,15 +28,21 @@
 #define oph_can_tune() 0
 #endif
 
-/* Precedes a loop none of whose iterations reads what another writes. */
-#if defined(__clang__)
-#define OPH_INDEPENDENT
-#elif OPH_GNU
+/* Hints that clang does without. OPH_INDEPENDENT precedes a loop that never reads what it writes. */
+#if OPH_GNU && !defined(__clang__)
 #define OPH_INDEPENDENT _Pragma("GCC ivdep")
+#define OPH_UNROLL _Pragma("GCC unroll 4")
 #else
 #define OPH_INDEPENDENT
+#define OPH_UNROLL
 #endif
-#define OPH_RESTRICT restrict
+
+/* Begins a function in which a branch that is not taken must set no floating-point flag. gcc sees to that unasked. */
+#if defined(__clang__) && __clang_major__ >= 12 && defined(__x86_64__)
+#define OPH_NO_SPECULATION _Pragma("clang fp exceptions(maytrap)")
+#else
+#define OPH_NO_SPECULATION
+#endif
 
 OPH_BEGIN_KERNELS
 
@@ -229,3 +235,5 @@ OPH_LIBM(acosh) OPH_LIBM(atanh) OPH_LIBM(erf) OPH_LIBM(erfc) OPH_LIBM(lgamma) OP
 OPH_LIBM(trunc) OPH_LIBM(rint) OPH_LIBM(fabs)
 OPH_LIBM2(atan2) OPH_LIBM2(hypot) OPH_LIBM2(copysign) OPH_LIBM2(fmod) OPH_LIBM2(nextafter) OPH_LIBM2(pow)
 OPH_LIBM2(fmin) OPH_LIBM2(fmax)
+OPH_UNARY(f4, libm_exp, expf(a)) OPH_UNARY(f8, libm_exp, exp(a))
+OPH_UNARY(f4, libm_log, logf(a)) OPH_UNARY(f8, libm_log, log(a))

@@ -11,6 +11,9 @@ use crate::emit::text::{Identifiers, comment, string_literal};
 use crate::kernels::ir::*;
 use crate::kernels::types::{Kind, Scalar, Type};
 
+/// The most statements in a loop that the C compiler is asked to unroll.
+const MAX_UNROLLED: usize = 24;
+
 pub struct Writer<'a> {
     module: &'a Module<'a>,
     id: InstanceId,
@@ -39,7 +42,7 @@ pub fn emit_instance(module: &Module, id: InstanceId) -> String {
 
 /// Whether it calls nothing whose results depend on the exact order of its own arithmetic.
 pub fn is_plain_leaf(instance: &Instance) -> bool {
-    let mut is_delicate = |it: &Expr| matches!(it, Expr::Op("exp" | "log" | "sin" | "cos", ..));
+    let mut is_delicate = |it: &Expr| matches!(it, Expr::Op("sin" | "cos", ..));
     flatten(&instance.body).into_iter().all(|statement| {
         !matches!(statement, Stmt::Call { .. } | Stmt::For { sharing: Some(_), .. })
             && !statement.reads().into_iter().any(|value| value.any(&mut is_delicate))
@@ -128,6 +131,7 @@ impl<'a> Writer<'a> {
             retained => self.declarations(&retained),
             held => self.declarations(&held),
             code => self.block(body),
+            is_elementwise => program.instances[self.id].mode.is_elementwise,
             is_traced => self.module.is_traced,
             spec => (self.module.symbol)(def.span),
             title => string_literal(def.node.name.text.as_bytes()),
@@ -167,7 +171,13 @@ impl<'a> Writer<'a> {
             Stmt::For { counter, body, sharing: Some(sharing), .. } => {
                 ("share", self.outline(*counter, body, sharing))
             }
-            Stmt::For { body, .. } => ("for", Value::from(self.block(body))),
+            Stmt::For { body, .. } => {
+                let is_straight =
+                    body.iter().all(|it| matches!(it, Stmt::Line(_) | Stmt::Assign(..) | Stmt::Store { .. }));
+                let unrolls =
+                    is_straight && body.len() <= MAX_UNROLLED && self.module.tuned.contains(&self.id);
+                ("for", context! { unrolls, body => self.block(body) })
+            }
             Stmt::Loop(body) => ("loop", Value::from(self.block(body))),
             Stmt::Break => ("break", Value::from(())),
             Stmt::Continue => ("continue", Value::from(())),
@@ -217,6 +227,7 @@ impl<'a> Writer<'a> {
 
     fn expression(&mut self, value: &Expr) -> String {
         let args: Vec<_> = value.children().iter().map(|child| self.expression(child)).collect();
+        let mode = self.module.program.instances[self.id].mode;
         let (kind, details) = match *value {
             Expr::Var(var) => return self.name(var),
             Expr::Int(value) if i32::try_from(value).is_ok_and(|it| it > i32::MIN) => {
@@ -237,6 +248,10 @@ impl<'a> Writer<'a> {
                 if of.kind() == Kind::Float =>
             {
                 ("infix", Value::from(name))
+            }
+            // One at a time, the C library's tables are quicker than a long series.
+            Expr::Op(name @ ("exp" | "log"), of, _) if of.kind() == Kind::Float && !mode.is_elementwise => {
+                ("call", context! { name => format!("libm_{name}"), of => of.code() })
             }
             Expr::Op(name, of, _) => ("call", context! { name, of => of.code() }),
         };

@@ -24,6 +24,8 @@ struct Module<'a> {
     symbol: &'a dyn Fn(Span) -> Option<String>,
     names: SecondaryMap<InstanceId, String>,
     is_traced: bool,
+    /// The instances that tuned entries run.
+    tuned: IndexSet<InstanceId>,
 }
 
 pub(super) fn emit(
@@ -43,10 +45,13 @@ pub(super) fn emit(
             .for_each(|&id| reach(&program.instances, id, &mut reached));
     }
     reached.iter().for_each(|&id| hoist::hoist_checks(&mut program.instances[id].body));
+    let mut tuned = IndexSet::new();
+    let roots = kernels.iter().flat_map(|(kernel, _)| &kernel.entries).filter_map(|entry| entry.tuned);
+    roots.for_each(|id| reach(&program.instances, id, &mut tuned));
     let usages: Vec<_> = kernels.iter().map(|(kernel, _)| program.usage(kernel.def)).collect();
 
     let (mut module, mut identifiers) =
-        (Module { program, symbol, names: SecondaryMap::new(), is_traced }, Identifiers::default());
+        (Module { program, symbol, names: SecondaryMap::new(), is_traced, tuned }, Identifiers::default());
     let mut text = String::new();
     for &id in &reached {
         let def = &program.finder.defs[program.instances[id].def];
@@ -114,7 +119,7 @@ impl Module<'_> {
                 false => '-',
             });
         let mode = entry.request.mode;
-        let form = if entry.is_elementwise {
+        let form = if mode.is_elementwise {
             "elements"
         } else if mode.is_strict {
             "strict"
@@ -139,13 +144,13 @@ impl Module<'_> {
             title => comment(&title(instance, entry)),
             text => lines.map(|line| string_literal(format!("{line}\n").as_bytes())).collect::<Vec<_>>(),
             result => instance.result.to_string(),
-            is_elementwise => entry.is_elementwise,
+            is_elementwise => mode.is_elementwise,
             can_reduce => types.len() == 2 && types[0] == instance.result,
             loose => loose.collect::<Vec<_>>(),
             plain => copy(entry.instance, types.clone()),
             tuned => entry.tuned.map(|id| copy(id, types.iter().map(Type::with_unit_steps).collect())),
             reassociates => entry.is_fastmath && entry.tuned.is_some_and(|id| function::is_plain_leaf(&instances[id])),
-            block => entry.is_elementwise.then(|| self.block(entry.instance)).flatten(),
+            block => mode.is_elementwise.then(|| self.block(entry.instance)).flatten(),
         }
     }
 
