@@ -234,7 +234,8 @@ def test_uncompiled_gives_the_same(built, tmp_path):
     program = (
         "import elements as k, numpy as np\n"
         "grid = np.arange(6.0).reshape(2, 3)\n"
-        "print(k.plus([2**63 - 1, 1], 1), k.plus(np.float32(1), 1).dtype, k.plus.reduce(grid))\n"
+        "print(k.plus([2**63 - 1, 1], 1), k.plus(grid.astype('f4'), 1).dtype)\n"
+        "print(k.plus.reduce(grid))\n"
         "print(k.fold.accumulate(np.arange(9)), k.quotient([7, -7], [[2], [0]]), k.square([2]))\n"
         "print(k.guarded([-1.0, 4.0], True), k.running(grid, 1), k.span(grid), k.digits(0.5))\n"
     )
