@@ -165,6 +165,7 @@ fn run_pass(pass: &str, module: &mut ir::Module, options: &Options) {
             "refcount" => {
                 passes::refcount::count_references(&mut function.body);
                 passes::simplify::simplify(&mut function.body);
+                passes::append_in_place::append_in_place(&mut function.body);
             }
             "lines" => {
                 passes::lines::place_lines(&mut function.body);

@@ -1,5 +1,6 @@
 //! Transformations of the IR. Each is a plain function; `translate` lists them in order.
 
+pub mod append_in_place;
 pub mod error_edges;
 pub mod lines;
 pub mod refcount;

@@ -32,6 +32,9 @@ pub fn binary(op: BinaryOp, in_place: bool) -> &'static P {
     }
 }
 
+/// (slot, right, whether it is `+=`): an addition whose result goes back to the slot.
+pub static ADD_TO_LOCAL: P = P::object("add_to_local", 3).with_frame().may_take();
+
 pub static POSITIVE: P = P::object("positive", 1).may_take().means(M::Unary(UnaryOp::Plus));
 pub static NEGATE: P = P::object("negate", 1).may_take().means(M::Unary(UnaryOp::Minus));
 pub static INVERT: P = P::object("invert", 1).may_take().means(M::Unary(UnaryOp::Invert));

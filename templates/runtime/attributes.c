@@ -118,6 +118,19 @@ OPH_INLINE PyObject *oph_own_attribute(PyObject *object, const oph_site *site, i
     return *unsure ? NULL : PyDict_GetItemWithError(dict, site->name);
 }
 
+#define oph_is_on_instance(known) ((known)->kind >= OPH_IN_VALUES && (known)->kind <= OPH_IN_CLASS)
+
+/* The attribute, borrowed, for a current site; null if it is absent or takes foreign code to find. */
+OPH_INLINE PyObject *oph_plain_attribute(PyObject *object, const oph_site *known)
+{
+    int unsure = 0;
+    if (known->kind == OPH_IN_SLOT) return *(PyObject **)((char *)object + known->index);
+    if (known->kind == OPH_IN_TUPLE) return known->index < oph_size(object) ? oph_tuple_items(object)[known->index] : NULL;
+    if (!oph_is_on_instance(known) || (known->found && Py_TYPE(known->found)->tp_descr_get)) return NULL;
+    PyObject *own = oph_own_attribute(object, known, &unsure);
+    return unsure ? NULL : own ? own : known->found;
+}
+
 /* Borrowed; null if absent. The site's index remembers which entry it was. */
 OPH_INLINE PyObject *oph_module_value(PyObject *dict, oph_site *site)
 {
@@ -199,7 +212,9 @@ static OPH_NOINLINE PyObject *oph_find_attribute(PyThreadState *ts, PyObject *ob
 
 static OPH_NOINLINE PyObject *oph_get_attr_slowly(oph_frame *f, PyObject *object, oph_site *site, unsigned taken)
 {
-    PyObject *value = oph_find_attribute(f->ts, object, site, NULL);
+    oph_refresh_site(site, Py_TYPE(object));
+    PyObject *value = oph_plain_attribute(object, site);
+    value = value ? Py_NewRef(value) : oph_find_attribute(f->ts, object, site, NULL);
     oph_drop_taken(taken, 0, object);
     return value;
 }

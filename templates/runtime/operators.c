@@ -130,12 +130,12 @@ PyObject *oph_negate(PyObject *operand, unsigned taken)
     return oph_apply_unary(operand, taken, PyNumber_Negative);
 }
 
-PyObject *oph_add_to_local(oph_frame *f, int slot, PyObject *right, unsigned taken)
+PyObject *oph_add_to_local(oph_frame *f, int slot, PyObject *right, int is_in_place, unsigned taken)
 {
     PyObject *left = OPH_LOCAL(slot);
     if (!PyUnicode_CheckExact(left) || !PyUnicode_CheckExact(right) || left == right || !oph_is_unshared(left) ||
         !oph_slot_is_counted(OPH_SLOT(slot)))
-        return oph_add_in_place(left, right, taken);
+        return is_in_place ? oph_add_in_place(left, right, taken) : oph_add(left, right, taken);
     OPH_SLOT(slot) = OPH_EMPTY_SLOT;
     PyUnicode_Append(&left, right);
     oph_drop_taken(taken, 1, right);

@@ -21,9 +21,9 @@ OPH_API PyObject *oph_positive(PyObject *operand, unsigned taken);
 OPH_API PyObject *oph_negate(PyObject *operand, unsigned taken);
 OPH_API PyObject *oph_invert(PyObject *operand, unsigned taken);
 
-/* `local += right`, which extends a str in place when the local has the only reference. The result
+/* `local += right` or `local + right`, which extends a str in place when the local has the only reference. The result
    is for the local, which may be left empty meanwhile. */
-OPH_API PyObject *oph_add_to_local(oph_frame *f, int slot, PyObject *right, unsigned taken);
+OPH_API PyObject *oph_add_to_local(oph_frame *f, int slot, PyObject *right, int is_in_place, unsigned taken);
 
 OPH_API PyObject *oph_compare(PyObject *left, PyObject *right, int relation, unsigned taken);
 OPH_API int oph_test(PyObject *left, PyObject *right, int relation, unsigned taken);

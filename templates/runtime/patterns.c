@@ -110,6 +110,10 @@ static PyObject *fetch_attribute(PyObject *subject, PyTypeObject *kind, PyObject
     else if (match_args && occurs_among(name, match_args, taken)) {
         PyErr_Format(PyExc_TypeError, "%s() got multiple sub-patterns for attribute %R", kind->tp_name, name);
     }
+#if OPH_FAST
+    else if (PyUnicode_CHECK_INTERNED(name) && (value = oph_plain_attribute(subject, oph_know_attribute(Py_TYPE(subject), name))))
+        Py_INCREF(value);
+#endif
     else lookup_optional_attribute(subject, name, &value);
     return value;
 }
@@ -140,7 +144,7 @@ PyObject *oph_match_class(PyObject *subject, PyObject *kind, Py_ssize_t position
                                          : OPH_PYTHON(12) ? "called match pattern must be a class"
                                                           : "called match pattern must be a type");
     }
-    else if (PyObject_IsInstance(subject, kind) > 0) {
+    else if (oph_is_instance(subject, kind) > 0) {
         result = match_attributes(subject, (PyTypeObject *)kind, positional, names, values);
     }
     oph_drop_taken(taken, 0, subject);

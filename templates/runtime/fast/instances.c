@@ -9,18 +9,11 @@ static void oph_fill_field_way(PyTypeObject *type, void *site, uint32_t mask, co
     if (known->kind == kinds[layout]) ((oph_field_way *)site)[type->tp_version_tag & mask] = offset << 32 | (known->version + 1);
 }
 
-#define oph_is_on_instance(known) ((known)->kind >= OPH_IN_VALUES && (known)->kind <= OPH_IN_CLASS)
-
 PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout)
 {
     const oph_site *known = oph_know_attribute(Py_TYPE(object), *name);
-    int unsure = 0;
     oph_fill_field_way(Py_TYPE(object), site, mask, known, layout);
-    if (known->kind == OPH_IN_SLOT) return *(PyObject **)((char *)object + known->index);
-    if (known->kind == OPH_IN_TUPLE) return known->index < oph_size(object) ? oph_tuple_item(object, known->index) : NULL;
-    if (!oph_is_on_instance(known) || (known->found && Py_TYPE(known->found)->tp_descr_get)) return NULL;
-    PyObject *own = oph_own_attribute(object, known, &unsure);
-    return unsure ? NULL : own ? own : known->found;
+    return oph_plain_attribute(object, known);
 }
 
 PyObject **oph_make_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout)

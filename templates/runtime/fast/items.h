@@ -172,4 +172,6 @@ OPH_API PyObject *oph_heap_push(PyObject *callable, PyObject *heap, PyObject *it
 OPH_API PyObject *oph_heap_pop(PyObject *callable, PyObject *heap);
 OPH_API oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable);
 
+#else
+#define oph_is_instance(object, class) PyObject_IsInstance(object, class)
 #endif
