@@ -11,7 +11,9 @@ pub fn append_in_place(body: &mut Body) {
     for &id in &body.order {
         let ops = &mut body.blocks[id].ops;
         for index in 1..ops.len() {
-            let [Op::Call(call), Op::StoreLocal { local, value, .. }] = &mut ops[index - 1..=index] else { continue };
+            let [Op::Call(call), Op::StoreLocal { local, value, .. }] = &mut ops[index - 1..=index] else {
+                continue;
+            };
             let is_in_place = match call.primitive.meaning {
                 Meaning::InPlace(BinaryOp::Add) => true,
                 Meaning::Binary(BinaryOp::Add) => false,

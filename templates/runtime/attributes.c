@@ -22,7 +22,7 @@ enum {
     OPH_OF_CLASS,
 };
 
-#define OPH_KNOWN_ATTRIBUTES 1024
+#define OPH_KNOWN_ATTRIBUTES 2048
 static oph_site oph_known_attributes[OPH_KNOWN_ATTRIBUTES];
 
 /* Whether a class finds attributes as `base` does, perhaps with a `__getattr__` for the rest. */
@@ -115,7 +115,7 @@ OPH_INLINE PyObject *oph_own_attribute(PyObject *object, const oph_site *site, i
     if (!dict) return NULL;
     /* With keys that are all str, the search runs no foreign code. */
     *unsure = oph_keys_of(dict)->kind == OPH_GENERAL_KEYS;
-    return *unsure ? NULL : PyDict_GetItemWithError(dict, site->name);
+    return *unsure ? NULL : *oph_dict_find(dict, oph_object_word(site->name));
 }
 
 #define oph_is_on_instance(known) ((known)->kind >= OPH_IN_VALUES && (known)->kind <= OPH_IN_CLASS)
@@ -238,10 +238,20 @@ PyObject *oph_get_attr(oph_frame *f, PyObject *object, oph_site *site, unsigned 
     return taken ? oph_release_then(object, value) : value;
 }
 
+/* For a site that has the object's class. */
+OPH_INLINE int oph_is_unhidden_method(PyObject *object, const oph_site *site)
+{
+    return (site->kind == OPH_IN_CLASS ||
+            (site->kind == OPH_BESIDE_VALUES && site->index == oph_shared_key_count(Py_TYPE(object)) && oph_has_values(object))) &&
+           site->found && Py_TYPE(site->found)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR;
+}
+
 static OPH_NOINLINE PyObject *oph_load_method_slowly(oph_frame *f, PyObject *object, oph_site *site, PyObject **self,
                                                      unsigned taken)
 {
     int unbound = 0;
+    oph_refresh_site(site, Py_TYPE(object));
+    if (oph_is_unhidden_method(object, site)) return *self = taken ? object : Py_NewRef(object), Py_NewRef(site->found);
     PyObject *callable = oph_find_attribute(f->ts, object, site, &unbound);
     *self = unbound ? Py_NewRef(object) : NULL;
     oph_drop_taken(taken, 0, object);
@@ -250,15 +260,10 @@ static OPH_NOINLINE PyObject *oph_load_method_slowly(oph_frame *f, PyObject *obj
 
 PyObject *oph_load_method(oph_frame *f, PyObject *object, oph_site *site, PyObject **self, unsigned taken)
 {
-    PyTypeObject *type = Py_TYPE(object);
-    PyObject *found = site->found;
-    if (site->version != type->tp_version_tag ||
-        !(site->kind == OPH_IN_CLASS ||
-          (site->kind == OPH_BESIDE_VALUES && site->index == oph_shared_key_count(type) && oph_has_values(object))) ||
-        !found || !(Py_TYPE(found)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR))
+    if (site->version != oph_version(object) || !oph_is_unhidden_method(object, site))
         return oph_load_method_slowly(f, object, site, self, taken);
     *self = taken ? object : Py_NewRef(object);
-    return Py_NewRef(found);
+    return Py_NewRef(site->found);
 }
 
 int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned taken)

@@ -37,13 +37,27 @@ OPH_INLINE int oph_prefers_native(oph_spec *spec, PyObject *const *parameters, u
     return oph_has_credit(spec);
 }
 
+/* Calls the native entry of a prepared function with an object for each parameter. */
 static PyObject *oph_run_native(PyThreadState *ts, oph_function *function, PyObject *const *parameters, unsigned owned)
 {
-    oph_word words[OPH_MOST_WORDS];
-    for (int i = function->spec->native_arity - 2; i >= 0; i--) ((volatile oph_word *)words)[i] = oph_object_word(parameters[i]);
-    PyObject *result = oph_take_word(oph_call_native(ts, function, words));
+#define W(index) oph_object_word(parameters[index])
+    oph_native entry = function->spec->native;
+    oph_word result;
+    switch (function->spec->native_arity - 1) {
+    case 0: result = oph_native_0(entry, function); break;
+    case 1: result = oph_native_1(entry, function, W(0)); break;
+    case 2: result = oph_native_2(entry, function, W(0), W(1)); break;
+    case 3: result = oph_native_3(entry, function, W(0), W(1), W(2)); break;
+    case 4: result = oph_native_4(entry, function, W(0), W(1), W(2), W(3)); break;
+    case 5: result = oph_native_5(entry, function, W(0), W(1), W(2), W(3), W(4)); break;
+    case 6: result = oph_native_6(entry, function, W(0), W(1), W(2), W(3), W(4), W(5)); break;
+    case 7: result = oph_native_7(entry, function, W(0), W(1), W(2), W(3), W(4), W(5), W(6)); break;
+    default: result = oph_native_8(entry, function, W(0), W(1), W(2), W(3), W(4), W(5), W(6), W(7));
+    }
+#undef W
+    PyObject *object = oph_take_word(result);
     oph_drop_all_taken(parameters, owned);
-    return result;
+    return object;
 }
 #else
 #define oph_prefers_native(spec, parameters, owned) 0
@@ -67,6 +81,15 @@ static OPH_NOINLINE PyObject *oph_bind_and_call(PyThreadState *ts, oph_function 
     return oph_run_generic(ts, function, parameters);
 }
 
+static OPH_NOINLINE PyObject *oph_run_positional(PyThreadState *ts, oph_function *function, PyObject *const *args,
+                                                 Py_ssize_t count, unsigned taken)
+{
+    oph_spec *spec = function->spec;
+    OPH_FRAME_FOR(frame, spec);
+    for (Py_ssize_t i = 0; i < count; i++, taken >>= 1) oph_slots(frame)[i] = (oph_slot)(taken & 1 ? args[i] : Py_NewRef(args[i]));
+    return oph_run_frame(frame, ts, function, (int)count, NULL);
+}
+
 static PyObject *oph_call_function(PyThreadState *ts, oph_function *function, PyObject *const *args, Py_ssize_t count,
                                    PyObject *kwnames, unsigned taken)
 {
@@ -75,9 +98,7 @@ static PyObject *oph_call_function(PyThreadState *ts, oph_function *function, Py
         (spec->keyword_only | spec->star | spec->double_star))
         return oph_bind_and_call(ts, function, args, count, kwnames, taken);
     if (oph_prefers_native(spec, args, taken)) return oph_run_native(ts, function, args, taken);
-    OPH_FRAME_FOR(frame, spec);
-    for (Py_ssize_t i = 0; i < count; i++, taken >>= 1) oph_slots(frame)[i] = (oph_slot)(taken & 1 ? args[i] : Py_NewRef(args[i]));
-    return oph_run_frame(frame, ts, function, (int)count, NULL);
+    return oph_run_positional(ts, function, args, count, taken);
 }
 
 PyObject *oph_function_vectorcall(PyObject *function, PyObject *const *args, size_t count, PyObject *kwnames)

@@ -377,12 +377,8 @@ oph_word oph_decline_call(PyThreadState *ts, oph_function *function, oph_saved *
     }
     oph_log_exit(spec, "declined");
     if (oph_box_words(words, count, parameters) < 0) return 0;
-    if (may_succeed && oph_establish_trust(function)) {
-        for (int i = 0; i < count; i++) words[i] = oph_object_word(parameters[i]);
-        oph_word result = oph_settle_result(oph_call_native(ts, function, words));
-        oph_release_items(parameters, count);
-        return result;
-    }
+    if (may_succeed && oph_establish_trust(function))
+        return oph_object_word(oph_run_native(ts, function, parameters, (1u << count) - 1));
     oph_note_miss(spec);
     return oph_object_word(oph_run_generic(ts, function, parameters));
 }

@@ -52,22 +52,6 @@ oph_word *oph_spread_object(oph_word word, int count)
     return oph_spread_items.items;
 }
 
-oph_word oph_call_native(PyThreadState *ts, oph_function *function, const oph_word *w)
-{
-    oph_native entry = function->spec->native;
-    switch (function->spec->native_arity - 1) {
-    case 0: return oph_native_0(entry, function);
-    case 1: return oph_native_1(entry, function, w[0]);
-    case 2: return oph_native_2(entry, function, w[0], w[1]);
-    case 3: return oph_native_3(entry, function, w[0], w[1], w[2]);
-    case 4: return oph_native_4(entry, function, w[0], w[1], w[2], w[3]);
-    case 5: return oph_native_5(entry, function, w[0], w[1], w[2], w[3], w[4]);
-    case 6: return oph_native_6(entry, function, w[0], w[1], w[2], w[3], w[4], w[5]);
-    case 7: return oph_native_7(entry, function, w[0], w[1], w[2], w[3], w[4], w[5], w[6]);
-    default: return oph_native_8(entry, function, w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7]);
-    }
-}
-
 /* Turns borrowed words into new references. Returns -1, with none left, if memory runs out. */
 static int oph_box_words(const oph_word *words, int count, PyObject **objects)
 {

@@ -266,7 +266,4 @@ OPH_INLINE void *oph_entry_of(PyObject *callable, int count)
 #define oph_native_8(e, f, ...) \
     OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
 
-/* Calls the native entry of a prepared function with a word for each parameter. */
-OPH_API oph_word oph_call_native(PyThreadState *ts, oph_function *function, const oph_word *words);
-
 #endif
