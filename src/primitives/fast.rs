@@ -205,6 +205,7 @@ rows! {
     CLASS_VALUE: lookup class_value(3) -> Object;
     FIND_METHOD: lookup find_method(5) -> Pointer;
     WAY_FUNCTION: pure way_function(1) -> Object;
+    IS_MADE_FROM: pure has_spec(3) -> Flag;
     WAY_ENTRY: pure way_entry(1) -> Pointer;
     EXPECT_METHOD: lookup expect_method(7) -> Object;
     EXPECT_IN_CLASS: lookup expect_in_class(6) -> Object;

@@ -2,7 +2,7 @@
 
 use super::MOST_PARAMETERS;
 use super::hints::{Container, Hint, Place};
-use super::machine::Specializer;
+use super::machine::{FUNCTION, Specializer};
 use super::state::*;
 use super::usage::Position;
 use crate::ir::*;
@@ -56,10 +56,7 @@ impl Specializer<'_> {
             (Kind::Function(function), _) => {
                 self.call_function(call, callee, function, args.to_vec(), &keywords)
             }
-            (Kind::Entry(_), _) => {
-                let words = self.lend_all(call, args, None);
-                Some(self.call_native(call, self[callee].words[0], callee, words, true))
-            }
+            (Kind::Entry(likely), _) => Some(self.dispatch(call, callee, args, &likely)),
             (_, Hint::Class(class)) => self.construct(class, callee, args, &keywords),
             (_, Hint::Library(name)) if !name.contains('.') => None,
             (_, Hint::Library(name))
@@ -94,6 +91,47 @@ impl Specializer<'_> {
                 let entry = self.compute(&p::ENTRY_OF, &[object, Operand::Int(args.len() as i64)]);
                 Some(self.call_native(call, entry, callee, words, true))
             }
+        }
+    }
+
+    /// Calls a method through its entry, unless it is one of `likely`, which are tiny and are inlined.
+    fn dispatch(&mut self, call: &Call, method: ValueId, args: &[ValueId], likely: &[FuncId]) -> ValueId {
+        let (at, hint) = (self.position(), self.result_hint(call));
+        let can_inline = self.depth() == 0 && hint.container() != Some(Container::Record);
+        let mut arms = Vec::new();
+        for &id in likely.iter().filter(|_| can_inline) {
+            let mut otherwise = None;
+            let result = self.attempt(|this| {
+                let function = this.object(method);
+                let is_it = this.compute(&p::IS_MADE_FROM, &[function, Operand::Function(id), FUNCTION]);
+                otherwise = Some(this.fork(is_it));
+                this.inline(method, id, args)
+            });
+            if let Some((result, otherwise)) = result.zip(otherwise) {
+                self.finish_arm(call, result, &hint);
+                arms.push(std::mem::replace(&mut self.here, otherwise));
+                self.move_to(at.block, at.index);
+            }
+        }
+        let words = self.lend_all(call, args, None);
+        let result = self.call_native(call, self[method].words[0], method, words, true);
+        if arms.is_empty() {
+            return result;
+        }
+        self.finish_arm(call, result, &hint);
+        arms.push(self.here.clone());
+        self.merge(arms);
+        self.nothing()
+    }
+
+    /// Moves past a call on one of several paths, with a number in the form that they will share.
+    fn finish_arm(&mut self, call: &Call, result: ValueId, hint: &Hint) {
+        call.dest.into_iter().for_each(|dest| self.bind(Slot::Reg(dest), result));
+        self.advance();
+        self.sweep();
+        let is_read = call.dest.is_some_and(|dest| self.usage().is_live(self.position(), Slot::Reg(dest)));
+        if let Some(kind) = Kind::of_hint(hint).filter(|_| is_read && hint.is_number()) {
+            self.unbox(result, kind);
         }
     }
 

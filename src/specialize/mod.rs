@@ -107,10 +107,8 @@ fn obstacle(function: &Function) -> Option<&'static str> {
         let is_named = |call: &Call| name.is_none_or(|name| function.site_name(call.args[0]) == name);
         function.calls().filter(|call| call.primitive.meaning == meaning && is_named(call)).count()
     };
-    if matches!(function.kind, FunctionKind::Module | FunctionKind::Class) {
+    if function.runs_once() {
         Some("it runs only once")
-    } else if function.name == "__annotate__" {
-        Some("it only evaluates annotations")
     } else if function.locals.len() > LocalSet::BITS as usize || function.calls().count() > LARGEST_BODY {
         Some("it is too large")
     } else if function.signature.count() > MOST_PARAMETERS && !function.kind.can_suspend() {

@@ -10,6 +10,9 @@ use crate::primitives::{Meaning, Primitive, fast as p};
 use crate::syntax::tree::BinaryOp;
 
 const CO_NESTED: u32 = 0x10;
+/// Limits on the methods that are inlined at a call that may reach several: their number, and the calls in each.
+const MOST_DISPATCHED: usize = 8;
+const LARGEST_DISPATCHED: usize = 5;
 
 impl Specializer<'_> {
     fn class_of(&self, id: ValueId) -> Option<ClassId> {
@@ -257,12 +260,21 @@ impl Specializer<'_> {
         }
         let count = count.map(|count| count + 1).filter(|&count| count <= super::MOST_PARAMETERS)?;
         let site = self.member_site(SiteKind::Method, receiver, name, &format!("/{count}"));
+        let tiny = |member: &Member| match *member {
+            Member::Method(id)
+                if self.may_inline(id) && self.knowledge.usages[id].as_ref()?.size <= LARGEST_DISPATCHED =>
+            {
+                Some(id)
+            }
+            _ => None,
+        };
+        let likely: Vec<FuncId> = members.iter().filter_map(tiny).take(MOST_DISPATCHED).collect();
         let way = self.guard_member(&p::FIND_METHOD, receiver, site, &[Operand::Int(count as i64)]);
         let (function, entry) = (self.compute(&p::WAY_FUNCTION, &[way]), self.compute(&p::WAY_ENTRY, &[way]));
         Some(self.add(Value {
             holder: Holder::Stable(function),
             hint: Hint::Mixed,
-            ..Value::unboxed(Kind::Entry(count), &[entry])
+            ..Value::unboxed(Kind::Entry(likely), &[entry])
         }))
     }
 

@@ -94,8 +94,8 @@ pub enum Kind {
     Library(std::rc::Rc<str>),
     /// A function of this execution of the module.
     Function(FuncId),
-    /// Any callable, with the entry through which to give it so many words.
-    Entry(usize),
+    /// Any method, with its native entry as the word, and some functions that it is likely to be.
+    Entry(Vec<FuncId>),
     /// A method of a builtin class that has not been looked up.
     Method(Exact, &'static str),
 }

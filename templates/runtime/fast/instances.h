@@ -87,6 +87,11 @@ OPH_INLINE oph_method_way *oph_find_method_named(PyObject *object, void *site, u
     return oph_likely(oph_method_is_current(way->key, object)) ? way : oph_learn_method(object, way, *name, count);
 }
 
+OPH_INLINE int oph_has_spec(PyObject *method, oph_spec *spec, oph_function *caller)
+{
+    return oph_is_function(method) && ((oph_function *)method)->spec == spec && ((oph_function *)method)->module == caller->module;
+}
+
 OPH_INLINE PyObject *oph_present(PyObject *object)
 {
     if (!object) oph_unreachable();
