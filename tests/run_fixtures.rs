@@ -68,7 +68,7 @@ fn topic(path: &Path) -> Result<()> {
 
 fn check_fast_bodies(path: &Path) -> Result<()> {
     let ops = run(Command::new(env!("CARGO_BIN_EXE_ophid")).arg("ir").arg(path))?;
-    let titles = ops.lines().filter_map(|line| line.split_once("def ")?.1.split_once('('));
+    let titles = ops.lines().filter_map(|line| line.strip_prefix("def ")?.split_once('('));
     for (name, _) in
         titles.filter(|(name, _)| name.rsplit('.').next().is_some_and(|last| last.starts_with("fast_")))
     {
