@@ -35,7 +35,7 @@ impl Lowerer<'_, '_> {
                 Some(self.map(Rule::Cast(to), args.rest())?)
             }
             ("builtins", _) => self.builtin(name, args.rest())?,
-            ("math", "floor" | "ceil" | "trunc") => Some(self.to_integer(name, args.rest())?),
+            ("math", "floor" | "ceil" | "trunc") => Some(self.whole_number(name, args.rest())?),
             ("math", "log") if args.positional.len() == 2 => {
                 let logs = args.rest().into_iter().map(|it| self.map(Rule::Function("log"), vec![it]));
                 let logs = logs.collect::<Result<_>>()?;
@@ -63,7 +63,7 @@ impl Lowerer<'_, '_> {
             ("len", [array]) if let Some((_, shape)) = array.extent() => Value::new(I8, shape[0].clone()),
             ("abs", [_]) => self.map(Rule::Function("abs"), args)?,
             ("pow", [_, _]) => self.map(Rule::Binary(BinaryOp::Pow), args)?,
-            ("round", [_]) => self.to_integer("rint", args)?,
+            ("round", [_]) => self.whole_number("rint", args)?,
             ("round", [value, digits]) => self.round(value.clone(), digits.clone())?,
             ("divmod", [_, _]) => Value::Tuple(vec![
                 self.map(Rule::Binary(BinaryOp::FloorDiv), args.clone())?,
@@ -97,7 +97,7 @@ impl Lowerer<'_, '_> {
         }))
     }
 
-    fn to_integer(&mut self, rounding: &str, args: Vec<Value>) -> Result<Value> {
+    fn whole_number(&mut self, rounding: &str, args: Vec<Value>) -> Result<Value> {
         let rounded = match (&args[..], numbers::function_named(rounding)) {
             ([Value::Number(it)], Some(name)) if !it.of.is_integer() => {
                 vec![self.map(Rule::Function(name), args)?]

@@ -35,7 +35,7 @@ impl Lowerer<'_, '_> {
         let (block, _) = self.settle(broke, |it| {
             let test = it.condition(test)?;
             is_endless = test == Expr::Int(1);
-            it.when(logic("not", [test]), |it| Ok(it.emit(Stmt::Break)))?;
+            it.break_if(logic("not", [test]));
             it.statements(body)
         })?;
         if is_endless && !threads::breaks(&block) {

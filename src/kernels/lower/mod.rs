@@ -219,6 +219,12 @@ impl<'p, 'a> Lowerer<'p, 'a> {
         Ok(())
     }
 
+    fn break_if(&mut self, test: Expr) {
+        if test != Expr::Int(0) {
+            self.emit(Stmt::If { test, then: vec![Stmt::Break], otherwise: Vec::new() });
+        }
+    }
+
     /// Raises a built-in exception if `test` holds.
     fn fail_if(&mut self, test: Expr, class: &str, message: &str) {
         if test != Expr::Int(0) {

@@ -58,7 +58,8 @@ impl Lowerer<'_, '_> {
         self.each_index(array.extent().map_or(&[], |it| it.1), &mut |it, at| {
             let pair = [number(of, Expr::Var(total)), it.element(array, at)?];
             let value = it.apply(operation, of, &pair)?;
-            Ok(it.emit(Stmt::Assign(total, value)))
+            it.emit(Stmt::Assign(total, value));
+            Ok(())
         })?;
         Ok(Value::new(of, Expr::Var(total)))
     }
@@ -86,10 +87,12 @@ impl Lowerer<'_, '_> {
             it.when(logic("not", [stays]), |it| {
                 it.when(logic("not", [decides.value]), |it| {
                     it.emit(Stmt::Assign(best, new.value));
-                    Ok(it.emit(Stmt::Assign(place, Expr::Var(seen))))
+                    it.emit(Stmt::Assign(place, Expr::Var(seen)));
+                    Ok(())
                 })
             })?;
-            Ok(it.emit(Stmt::Assign(seen, int("add", [Expr::Var(seen), Expr::Int(1)]))))
+            it.emit(Stmt::Assign(seen, int("add", [Expr::Var(seen), Expr::Int(1)])));
+            Ok(())
         })?;
         Ok(if name.starts_with("arg") {
             Value::new(I8, Expr::Var(place))
@@ -117,7 +120,7 @@ impl Lowerer<'_, '_> {
         let [length] = &array.shape[..] else { return self.unsupported("searching a matrix") };
         let [low, high] = [Expr::Int(0), length.clone()].map(|it| self.variable(Slot::Number(I8), it));
         let (body, ()) = self.nested(|it| {
-            it.when(int("le", [Expr::Var(high), Expr::Var(low)]), |it| Ok(it.emit(Stmt::Break)))?;
+            it.break_if(int("le", [Expr::Var(high), Expr::Var(low)]));
             let middle =
                 it.simple(I8, int("rshift", [int("add", [Expr::Var(low), Expr::Var(high)]), Expr::Int(1)]));
             let item = it.load(&array, std::slice::from_ref(&middle));
@@ -129,7 +132,8 @@ impl Lowerer<'_, '_> {
             }
             let test = logic("or", [it.comparison(order, item, wanted)?.value, passes_nan]);
             let then = vec![Stmt::Assign(low, int("add", [middle.clone(), Expr::Int(1)]))];
-            Ok(it.emit(Stmt::If { test, then, otherwise: vec![Stmt::Assign(high, middle)] }))
+            it.emit(Stmt::If { test, then, otherwise: vec![Stmt::Assign(high, middle)] });
+            Ok(())
         })?;
         self.emit(Stmt::Loop(body));
         Ok(Value::new(I8, Expr::Var(low)))
