@@ -17,15 +17,15 @@
 /* Whether `x` is a number other than zero whose size is outside the bounds. Tiny ones would underflow. */
 OPH_INLINE oph_i8 oph_is_outside(oph_f8 x, oph_f8 low, oph_f8 high)
 {
-    const oph_i8 size = (oph_i8)oph_bits_f8(fabs(x));
-    return ((size > 0) & (size < (oph_i8)oph_bits_f8(low))) | ((size > (oph_i8)oph_bits_f8(high)) & (x == x));
+    const oph_i8 size = (oph_i8)oph_bits_f8(fabs(x)), least = (oph_i8)oph_bits_f8(low), most = (oph_i8)oph_bits_f8(high);
+    return ((size > 0) & (size < least)) | ((size > most) & (x == x));
 }
 OPH_INLINE oph_i8 oph_beyond_exp_f8(oph_f8 x) { return oph_is_outside(x, 1e-30, 708); }
 OPH_INLINE oph_i8 oph_beyond_angle_f8(oph_f8 x) { return oph_is_outside(x, 1e-30, 1e6); }
 OPH_INLINE oph_i8 oph_beyond_log_f8(oph_f8 x)
 {
-    const oph_i8 bits = (oph_i8)oph_bits_f8(x);
-    return ((bits < (oph_i8)oph_bits_f8(DBL_MIN)) | (bits > (oph_i8)oph_bits_f8(DBL_MAX))) & (x == x);
+    const oph_i8 bits = (oph_i8)oph_bits_f8(x), least = (oph_i8)oph_bits_f8(DBL_MIN), most = (oph_i8)oph_bits_f8(DBL_MAX);
+    return ((bits < least) | (bits > most)) & (x == x);
 }
 
 /* x = n log(2) + r */
