@@ -129,7 +129,7 @@ OPH_BINARY(i8, broadcast, a == 1 ? b : a)
 OPH_BINARY(i8, bytes, b && a > INT64_MAX / b ? INT64_MAX : a * b)
 OPH_BINARY(i8, slice_start, b < 0 ? a - 1 : 0)
 OPH_BINARY(i8, slice_stop, b < 0 ? -1 : a)
-#define oph_precedes_i8(a, b) ((uintptr_t)(a) < (uintptr_t)(b))
+OPH_INLINE int oph_precedes_i8(const char *a, const char *b) { return (uintptr_t)a < (uintptr_t)b; }
 
 OPH_INLINE oph_i8 oph_wrap_index(oph_i8 index, oph_i8 length) { return index < 0 ? index + length : index; }
 
