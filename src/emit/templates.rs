@@ -35,7 +35,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_debug(false);
     for (name, source) in SOURCES {
-        environment.add_template(*name, *source).unwrap_or_else(|error| panic!("{error:#}"));
+        environment.add_template(name, source).unwrap_or_else(|error| panic!("{error:#}"));
     }
     environment
 });

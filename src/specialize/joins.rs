@@ -64,8 +64,8 @@ impl Joiner<'_, '_> {
             return id;
         }
         let mut is_split = false;
-        for side in 0..2 {
-            let Some(id) = ids[side].filter(|&id| self.sides[side][id].holder.operand().is_none()) else {
+        for (side, id) in ids.into_iter().enumerate() {
+            let Some(id) = id.filter(|&id| self.sides[side][id].holder.operand().is_none()) else {
                 continue;
             };
             let matters =
