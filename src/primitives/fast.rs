@@ -181,6 +181,7 @@ rows! {
     SET_HAS: guard set_has(2) -> Flag;
     SEQUENCE_HAS: guard sequence_has(2) -> Flag;
     SAME_INSTANCE: guard same_instance(2) -> Flag;
+    EMPTY_SET: new empty_set(0) -> Object;
     SET_INSERT: foreign set_insert(2);
     IS_INSTANCE: foreign is_instance(2) -> Flag;
     ANY: foreign any(1) -> Flag;

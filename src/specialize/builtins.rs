@@ -8,7 +8,7 @@ use crate::primitives::fast as p;
 
 /// Whether a name is worth an assumption.
 pub fn is_specialized(name: &str) -> bool {
-    const NAMES: &str = "len abs min max int float bool str ord chr divmod isinstance sum any all super range enumerate zip reversed \
+    const NAMES: &str = "len abs min max int float bool str ord chr set divmod isinstance sum any all super range enumerate zip reversed \
         math math.floor math.ceil math.trunc math.isnan math.isinf math.isfinite";
     NAMES.split_whitespace().any(|known| known == name) || math_row(name).is_some()
 }
@@ -41,6 +41,11 @@ impl Specializer<'_> {
                 let builtin = self.read(call.args[0]);
                 let word = self.foreign_on_objects(call, &p::SUM, &[builtin, items]);
                 return Some(self.add_word(word, Hint::Int));
+            }
+            ("set", [], _) => {
+                self.may_collect();
+                let set = self.allocate(&p::EMPTY_SET, &[]);
+                return Some(self.add(Value::object(Holder::Owned(set), Some(Exact::Set), Hint::Unknown)));
             }
             ("bool", &[value], _) => (Kind::Bool, self.truth(value)?),
             ("ord", &[text], _) if self.expected_class(text) == Some(Exact::Str) => {

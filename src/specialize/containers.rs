@@ -214,7 +214,8 @@ impl Specializer<'_> {
 
     pub fn contains(&mut self, item: ValueId, container: ValueId) -> Option<Operand> {
         let of_text = self.expected_class(item) == Some(Exact::Str) && self[item].hint == Hint::Str;
-        let is_frozen_set = matches!(self.literal(container), Some(Constant::FrozenSet(_)));
+        let is_frozen_set = matches!(self.literal(container), Some(Constant::FrozenSet(_)))
+            || self[container].hint.container() == Some(Container::FrozenSet);
         let is_int = |this: &Self, id: ValueId| this[id].hint == Hint::Int;
         let parts = self[container].parts.clone();
         if self[container].kind == Kind::Tuple && parts.iter().chain([&item]).all(|&id| is_int(self, id)) {

@@ -82,8 +82,10 @@ impl Reader<'_> {
                 Hint::of(Container::Tuple, [argument(0)])
             }
             "tuple" | "Tuple" => Hint::of(Container::Record, all()),
-            "Iterable" | "Iterator" | "Generator" | "Sequence" | "MutableSequence" | "Collection"
-            | "frozenset" => Hint::of(Container::Iterable, [argument(0)]),
+            "Iterable" | "Iterator" | "Generator" | "Sequence" | "MutableSequence" | "Collection" => {
+                Hint::of(Container::Iterable, [argument(0)])
+            }
+            "frozenset" | "FrozenSet" => Hint::of(Container::FrozenSet, [argument(0)]),
             "Callable" => Hint::Callable(argument(1).into()),
             "Optional" => self.union([argument(0), Hint::None].into_iter()),
             "Union" => self.union(all()),

@@ -63,7 +63,8 @@ pub fn call(name: &str, arguments: &[Hint], outline: &Outline) -> Hint {
             Hint::of(Container::Mapping, [Hint::Unknown, value])
         }
         "range" => iterable(Hint::Int),
-        "iter" | "reversed" | "frozenset" => iterable(item()),
+        "iter" | "reversed" => iterable(item()),
+        "frozenset" => Hint::of(Container::FrozenSet, [item()]),
         "enumerate" => iterable(Hint::of(Container::Record, [Hint::Int, item()])),
         "zip" => {
             iterable(Hint::of(Container::Record, arguments.iter().map(|argument| argument.item(outline))))

@@ -51,6 +51,7 @@ pub enum Container {
     /// A tuple of known length.
     Record,
     Set,
+    FrozenSet,
     Deque,
     Dict,
     /// A `defaultdict`, a `Counter` or any other mapping that is not exactly a dict.

@@ -15,6 +15,7 @@ OPH_INLINE Py_hash_t oph_scalar_hash(oph_word key, int depth)
     else if (!oph_is_object_word(key)) return oph_plain_hash(key, depth);
     else if (PyUnicode_CheckExact(object) && oph_known_hash(object) != -1) return oph_known_hash(object);
     else if (oph_is_compact_int(object)) value = oph_compact_value(object);
+    else if (Py_TYPE(object)->tp_hash == PyBaseObject_Type.tp_hash) return oph_as_signed(key >> 4 | key << 60);
     else return oph_plain_hash(key, depth);
     const int64_t modulus = ((int64_t)1 << 61) - 1;
     if (oph_unlikely(value >= modulus || value <= -modulus)) value %= modulus;
@@ -47,7 +48,7 @@ static Py_hash_t oph_plain_hash(oph_word key, int depth)
     Py_ssize_t count = oph_key_items(key, &items);
     if (oph_is_object_word(key) && (count < 0 || Py_TYPE(object)->tp_hash != PyTuple_Type.tp_hash)) {
         hashfunc own = Py_TYPE(object)->tp_hash;
-        if (own == PyBaseObject_Type.tp_hash || own == PyLong_Type.tp_hash || own == PyUnicode_Type.tp_hash ||
+        if (own == PyLong_Type.tp_hash || own == PyUnicode_Type.tp_hash ||
             own == PyBytes_Type.tp_hash || object == Py_None)
             return own(object);
         count = oph_record_fields(object, 1, fields);
@@ -144,21 +145,40 @@ PyObject **oph_dict_find(PyObject *dict, oph_word key)
     }
 }
 
-int oph_set_find(PyObject *object, oph_word key)
+/* The entry that has the key, or the free one that ends the search; null if only foreign code could tell. */
+OPH_INLINE setentry *oph_set_entry(PySetObject *set, oph_word key, Py_hash_t hash)
 {
     enum { NEIGHBOURS = 9 };
-    PySetObject *set = (PySetObject *)object;
-    Py_hash_t hash = oph_scalar_hash(key, 0);
     size_t mask = (size_t)set->mask, perturb = (size_t)hash, cell = perturb & mask;
-    if (hash == -1) return -1;
+    if (hash == -1) return NULL;
     for (;; perturb >>= 5, cell = (cell * 5 + perturb + 1) & mask) {
         setentry *entry = &set->table[cell], *last = cell + NEIGHBOURS <= mask ? entry + NEIGHBOURS : entry;
         for (; entry <= last; entry++) {
-            if (!entry->key) return 0;
+            if (!entry->key) return entry;
             int equal = entry->hash == hash ? oph_key_equal(entry->key, key) : 0;
-            if (equal) return equal;
+            if (equal) return equal < 0 ? NULL : entry;
         }
     }
+}
+
+int oph_set_find(PyObject *set, oph_word key)
+{
+    setentry *entry = oph_set_entry((PySetObject *)set, key, oph_scalar_hash(key, 0));
+    return entry ? entry->key != NULL : -1;
+}
+
+int oph_set_insert(PyObject *object, PyObject *item)
+{
+    PySetObject *set = (PySetObject *)object;
+    Py_hash_t hash = oph_scalar_hash(oph_object_word(item), 0);
+    setentry *entry = oph_set_entry(set, oph_object_word(item), hash);
+    if (entry && entry->key) return 0;
+    /* The set's own code reuses the entries of removed items, and grows the table. */
+    if (!entry || set->fill != set->used || (set->fill + 1) * 5 >= set->mask * 3) return PySet_Add(object, item);
+    *entry = (setentry){Py_NewRef(item), hash};
+    set->fill++;
+    set->used++;
+    return 0;
 }
 
 /* Whether a value may be replaced with nobody being told. On 3.11 a namespace shows changes in its version. */

@@ -15,10 +15,10 @@
 #define oph_dict_length(dict) (((PyDictObject *)(dict))->ma_used)
 #define oph_set_length(set) (((PySetObject *)(set))->used)
 #define oph_is_within(index, length) ((uint64_t)(index) < (uint64_t)(length))
+#define oph_empty_set() PySet_New(NULL)
 #define oph_blank_tuple(size) PyTuple_New(size)
 #define oph_init_item(tuple, index, item) (oph_tuple_items(tuple)[index] = (item))
 #define oph_method_of(class, name) PyObject_GetAttr((PyObject *)(class), name)
-#define oph_set_insert(set, item) PySet_Add(set, item)
 
 OPH_INLINE int oph_index(int64_t index, int64_t length, int64_t *position)
 {
@@ -122,6 +122,7 @@ OPH_API OPH_PURE PyObject **oph_dict_find(PyObject *dict, oph_word key);
 OPH_API int oph_dict_store(PyObject *mapping, oph_word key, oph_word value);
 /* 1 or 0; -1 if only foreign code could tell. */
 OPH_API int oph_set_find(PyObject *set, oph_word key);
+OPH_API int oph_set_insert(PyObject *set, PyObject *item);
 OPH_API int oph_sequence_find(PyObject *list_or_tuple, oph_word key);
 OPH_API OPH_PURE int oph_plain_equal(PyObject *left, oph_word right);
 
