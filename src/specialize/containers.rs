@@ -416,7 +416,7 @@ impl Specializer<'_> {
                 Some(self.nothing())
             }
             (Exact::Dict, "get") => self.dict_get(call, args),
-            (Exact::Dict, _) if self.is_only_iterated(call) => {
+            (Exact::Dict, _) if self.is_only_iterated(call) && !self.waits(call) => {
                 let view = [("keys", View::Keys), ("values", View::Values)]
                     .iter()
                     .find(|row| row.0 == name)

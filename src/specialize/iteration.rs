@@ -12,6 +12,10 @@ impl Specializer<'_> {
         call.dest.is_some_and(|dest| self.usage().iterated.contains(dest) && !is_needed(dest))
     }
 
+    pub fn waits(&self, call: &Call) -> bool {
+        call.dest.is_some_and(|dest| self.usage().waiting.contains(dest))
+    }
+
     fn add_iterator(&mut self, kind: Kind, words: &[Operand], parts: &[ValueId]) -> ValueId {
         self.add(Value::with_parts(kind, words, parts, Hint::Mixed))
     }

@@ -44,6 +44,8 @@ pub struct Usage {
     pub wrapping: EntitySet<Reg>,
     /// Registers that are only iterated, so that `range(n)` and its like need no object.
     pub iterated: EntitySet<Reg>,
+    /// Arguments that wait while a later one is evaluated, which may resize the dict behind a view.
+    pub waiting: EntitySet<Reg>,
     /// For a loaded method, the number of arguments that it is called with, if they are all positional.
     pub positional_arguments: SecondaryMap<Reg, Option<usize>>,
     pub in_loop: EntitySet<BlockId>,
@@ -257,6 +259,10 @@ impl Usage {
                         call.primitive.meaning == Meaning::GetIter
                             || matches!(reader.library_callee(call), Some("enumerate" | "zip" | "reversed"))
                     });
+                if iterates {
+                    let regs: Vec<Reg> = op.uses().filter_map(|(operand, _)| operand.reg()).collect();
+                    self.waiting.extend(regs.into_iter().rev().skip(1));
+                }
                 for (index, reg) in
                     op.uses().enumerate().filter_map(|(index, (operand, _))| Some((index, operand.reg()?)))
                 {
