@@ -1,10 +1,11 @@
-//! The C of one body: the visitor renders a small template for each op.
+//! The C of one body: the visitor fills in a small template for each op.
 
 use cranelift_entity::EntitySet;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 use super::function::Names;
+use super::stencil::{Field, Word, fields, fill};
 use super::templates::render;
 use super::text::comment;
 use crate::ir::numbering::Numbering;
@@ -51,7 +52,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
     pub fn emit(mut self) -> String {
         let (body, function) = (self.body, self.names.function);
         let template = if self.is_fast { "fast_body.c.j2" } else { "body.c.j2" };
-        let resumes: Vec<Value> = body.resumes.iter().map(|&block| self.label(block)).collect();
+        let resumes: Vec<Value> = body.resumes.iter().map(|&block| self.label(block).into()).collect();
         let blocks = self.emit_blocks();
         self.code = blocks.into_iter().flat_map(|(label, ops)| std::iter::once(label).chain(ops)).collect();
         let assigned = || body.regs.keys().filter(|&reg| self.numbering.regs[reg] != 0);
@@ -60,7 +61,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             runs_once => self.names.function.runs_once(),
             locals => Serde(self.names.locals.chunks(8).collect::<Vec<_>>()),
             regs => self.declarations(assigned()),
-            unread => assigned().filter(|&reg| !self.read.contains(reg)).map(|reg| self.reg(reg)).collect::<Vec<_>>(),
+            unread => assigned().filter(|&reg| !self.read.contains(reg)).map(|reg| Value::from(self.reg(reg))).collect::<Vec<_>>(),
             argv => self.argv,
             suspends => function.kind.can_suspend(),
             parameters => if function.kind.can_suspend() { 0 } else { function.signature.count() },
@@ -74,8 +75,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let text = render(template, values);
         let Some(file) = self.names.context.directive_path.as_deref() else { return text };
         // The ops have their directives. The rows around them belong to the function's first line.
-        let line = self.names.function.first_line;
-        let directive = render("ops/line_directive.c.j2", context! { line, file });
+        let directive = line_directive(function.first_line, Some(file));
         let (head, tail) = text.split_once(self.code.as_str()).unwrap_or((&text, ""));
         [before_each_row(&directive, head), self.code, before_each_row(&directive, tail)].concat()
     }
@@ -86,23 +86,23 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let mut blocks = Vec::new();
         for (index, &id) in body.order.iter().enumerate() {
             self.next = body.order.get(index + 1).copied();
-            let mut texts = Vec::new();
+            let mut texts = Vec::with_capacity(body.blocks[id].ops.len() + 1);
             for op in &body.blocks[id].ops {
                 op.accept(self);
-                texts.push(std::mem::take(&mut self.code));
+                texts.push(self.take_code());
             }
             let raised = matches!(body.blocks[id].ops.last(), Some(Op::Call(call)) if call.primitive.fails == Fails::Always);
             if !raised {
                 body.blocks[id].control.accept(self);
-                texts.push(std::mem::take(&mut self.code));
+                texts.push(self.take_code());
             }
             blocks.push((String::new(), texts));
         }
         for (&id, (text, _)) in body.order.iter().zip(&mut blocks) {
             if self.jumped_to.contains(id) {
                 let label = self.label(id);
-                self.op("ops/label.c.j2", context! { label });
-                *text = std::mem::take(&mut self.code);
+                self.op("ops/label.c.j2", &fields![label]);
+                *text = self.take_code();
             }
         }
         blocks
@@ -121,37 +121,46 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             Type::Text => "text",
         };
         let mut regs: Vec<Reg> = regs.collect();
-        regs.sort_by_key(|&reg| (kind(reg), self.numbering.regs[reg]));
+        regs.sort_by_cached_key(|&reg| (kind(reg), self.numbering.regs[reg]));
         let rows = regs.chunk_by(|&a, &b| kind(a) == kind(b)).flat_map(|group| group.chunks(16));
-        let names = |row: &[Reg]| row.iter().map(|&reg| self.reg(reg)).collect::<Vec<_>>();
+        let names = |row: &[Reg]| row.iter().map(|&reg| Value::from(self.reg(reg))).collect::<Vec<_>>();
         rows.map(|row| Value::from(vec![Value::from(kind(row[0])), Value::from(names(row))])).collect()
     }
 
-    fn op(&mut self, template: &str, values: Value) {
-        let text = render(template, values);
-        if self.names.context.directive_path.is_none() {
-            return self.code += &text;
+    /// Leaves the buffer its room.
+    fn take_code(&mut self) -> String {
+        self.code.drain(..).as_str().to_owned()
+    }
+
+    fn op(&mut self, template: &'static str, fields: &[(&'static str, Field)]) {
+        let start = self.code.len();
+        fill(template, fields, &mut self.code);
+        if self.names.context.directive_path.is_some() {
+            let text = self.code.split_off(start);
+            self.code += &before_each_row(&line_directive(self.line, None), &text);
         }
-        let directive = render("ops/line_directive.c.j2", context! { line => self.line, file => "" });
-        self.code += &before_each_row(&directive, &text);
     }
 
-    fn label(&mut self, block: BlockId) -> Value {
+    fn label(&mut self, block: BlockId) -> Word {
         self.jumped_to.insert(block);
-        Value::from(format!("L{}", self.numbering.labels[block]))
+        Word::Label(self.numbering.labels[block])
     }
 
-    fn reg(&self, reg: Reg) -> Value {
-        Value::from(format!("r{}", self.numbering.regs[reg]))
+    fn reg(&self, reg: Reg) -> Word {
+        Word::Reg(self.numbering.regs[reg])
     }
 
-    fn operand(&mut self, operand: Operand) -> Value {
-        let Operand::Reg(reg) = operand else { return self.names.operand(operand) };
-        self.read.insert(reg);
-        self.reg(reg)
+    fn operand(&mut self, operand: Operand) -> Word {
+        match operand {
+            Operand::Reg(reg) => {
+                self.read.insert(reg);
+                self.reg(reg)
+            }
+            _ => Word::Text(self.names.operand(operand)),
+        }
     }
 
-    fn operands(&mut self, operands: &[Operand]) -> Vec<Value> {
+    fn operands(&mut self, operands: &[Operand]) -> Vec<Word> {
         operands.iter().map(|&operand| self.operand(operand)).collect()
     }
 
@@ -161,21 +170,23 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let mut args = self.operands(fixed);
         if primitive.variadic || primitive.has_outputs {
             self.argv = self.argv.max(Some(rest.len().max(call.outputs.len())));
-            args.push(Value::from("argv"));
+            args.push(Word::Fixed("argv"));
         }
-        args.extend(primitive.variadic.then(|| Value::from(rest.len())));
-        args.extend(primitive.may_take.then(|| Value::from(call.taken)));
+        args.extend(primitive.variadic.then(|| Word::Number(rest.len())));
+        args.extend(primitive.may_take.then(|| Word::Number(call.taken as usize)));
         if let Some(dest) = call.dest.filter(|_| primitive.fails != Fails::Never) {
             self.read.insert(dest);
         }
-        let values = context! {
-            name => primitive.name,
+        let rest = self.operands(rest);
+        let outputs: Vec<Word> = call.outputs.iter().map(|&reg| self.reg(reg)).collect();
+        let fields = fields![
+            name => Word::Fixed(primitive.name),
             frame => primitive.takes_frame,
             is_fast => self.is_fast,
-            args,
-            rest => self.operands(rest),
+            args => &args,
+            rest => &rest,
             dest => call.dest.map(|reg| self.reg(reg)),
-            outputs => call.outputs.iter().map(|&reg| self.reg(reg)).collect::<Vec<_>>(),
+            outputs => &outputs,
             on_error => call.on_error.map(|block| self.label(block)),
             absent => absent.map(|block| self.label(block)),
             fails => match primitive.fails {
@@ -185,8 +196,8 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
                 Fails::False => "false",
                 Fails::Always => "always",
             },
-        };
-        self.op("ops/call.c.j2", values);
+        ];
+        self.op("ops/call.c.j2", &fields);
     }
 
     fn event(&mut self, event: &Event, call: &Call) {
@@ -199,22 +210,30 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
             _ => arg,
         };
         let args: Vec<Operand> = event.parameters.iter().zip(&call.args).map(argument).collect();
-        let values = context! {
+        let args = self.operands(&args);
+        let fields = fields![
             name => call.primitive.name,
-            args => self.operands(&args),
+            args => &args,
             on_error => call.on_error.map(|block| self.label(block)),
-        };
-        self.op("ops/event.c.j2", values);
+        ];
+        self.op("ops/event.c.j2", &fields);
     }
 
-    fn move_through_frame(&mut self, template: &str, reg: Reg, index: u32) {
+    fn move_through_frame(&mut self, template: &'static str, reg: Reg, index: u32) {
         let function = self.names.function;
         let is_object = self.body.regs[reg].is_object();
         let place =
             function.locals.len() as u32 + index + if is_object { 0 } else { function.spills.objects };
         let reg = self.operand(reg.into());
-        self.op(template, context! { is_object, place, reg });
+        self.op(template, &fields![is_object, place => Word::Number(place as usize), reg]);
     }
+}
+
+fn line_directive(line: u32, file: Option<&str>) -> String {
+    let (line, file) = (Word::Number(line as usize), file.map(|file| Word::Text(file.into())));
+    let mut directive = String::new();
+    fill("ops/line_directive.c.j2", &fields![line, file], &mut directive);
+    directive
 }
 
 fn before_each_row(directive: &str, text: &str) -> String {
@@ -226,35 +245,30 @@ impl OpVisitor for BodyEmitter<'_, '_> {
 
     fn visit_statement(&mut self, line: u32) {
         self.line = line;
-        self.op(
-            "ops/statement.c.j2",
-            context! { text => comment(self.names.context.source.line_text(line)) },
-        );
+        let text = Word::Text(comment(self.names.context.source.line_text(line)).into());
+        self.op("ops/statement.c.j2", &fields![text]);
     }
 
     fn visit_set_line(&mut self, line: u32) {
         self.line = line;
-        self.op(
-            "ops/set_line.c.j2",
-            context! { index => self.names.context.lines[self.names.id].index(line) },
-        );
+        let index = Word::Number(self.names.context.lines[self.names.id].index(line));
+        self.op("ops/set_line.c.j2", &fields![index]);
     }
 
     fn visit_assign(&mut self, dest: Reg, value: Operand) {
-        let values = context! { dest => self.reg(dest), value => self.operand(value) };
-        self.op("ops/assign.c.j2", values);
+        let fields = fields![dest => self.reg(dest), value => self.operand(value)];
+        self.op("ops/assign.c.j2", &fields);
     }
 
     fn visit_store_local(&mut self, local: LocalId, value: Operand, empty: bool) {
-        let values =
-            context! { slot => self.operand(Operand::Slot(local)), value => self.operand(value), empty };
-        self.op("ops/store_local.c.j2", values);
+        let fields = fields![slot => self.operand(Operand::Slot(local)), value => self.operand(value), empty];
+        self.op("ops/store_local.c.j2", &fields);
     }
 
     fn visit_check_local(&mut self, local: LocalId, on_error: Option<BlockId>) {
         let slot = self.operand(Operand::Slot(local));
-        let values = context! { slot, on_error => on_error.map(|block| self.label(block)) };
-        self.op("ops/check_local.c.j2", values);
+        let fields = fields![slot, on_error => on_error.map(|block| self.label(block))];
+        self.op("ops/check_local.c.j2", &fields);
     }
 
     fn visit_call(&mut self, call: &Call) {
@@ -264,19 +278,19 @@ impl OpVisitor for BodyEmitter<'_, '_> {
         }
     }
 
-    fn visit_arithmetic(&mut self, dest: Reg, operator: &str, left: Operand, right: Operand) {
-        let values = context! { dest => self.reg(dest), operator, left => self.operand(left), right => self.operand(right) };
-        self.op("ops/arithmetic.c.j2", values);
+    fn visit_arithmetic(&mut self, dest: Reg, operator: &'static str, left: Operand, right: Operand) {
+        let fields = fields![dest => self.reg(dest), operator, left => self.operand(left), right => self.operand(right)];
+        self.op("ops/arithmetic.c.j2", &fields);
     }
 
     fn visit_inc_ref(&mut self, value: Operand, nullable: bool) {
-        let values = context! { value => self.operand(value), nullable, is_fast => self.is_fast };
-        self.op("ops/inc_ref.c.j2", values);
+        let fields = fields![value => self.operand(value), nullable, is_fast => self.is_fast];
+        self.op("ops/inc_ref.c.j2", &fields);
     }
 
     fn visit_dec_ref(&mut self, value: Operand, nullable: bool) {
-        let values = context! { value => self.operand(value), nullable, is_fast => self.is_fast };
-        self.op("ops/dec_ref.c.j2", values);
+        let fields = fields![value => self.operand(value), nullable, is_fast => self.is_fast];
+        self.op("ops/dec_ref.c.j2", &fields);
     }
 
     fn visit_keep_alive(&mut self, _reg: Reg) {
@@ -293,23 +307,23 @@ impl OpVisitor for BodyEmitter<'_, '_> {
 
     fn visit_goto(&mut self, target: BlockId) {
         if self.next != Some(target) {
-            let values = context! { target => self.label(target) };
-            self.op("ops/goto.c.j2", values);
+            let fields = fields![target => self.label(target)];
+            self.op("ops/goto.c.j2", &fields);
         }
     }
 
     fn visit_branch(&mut self, flag: Operand, then: BlockId, orelse: BlockId) {
         let negated = self.next == Some(then);
         let (target, otherwise) = if negated { (orelse, then) } else { (then, orelse) };
-        let values = context! { negated, flag => self.operand(flag), target => self.label(target) };
-        self.op("ops/branch.c.j2", values);
+        let fields = fields![negated, flag => self.operand(flag), target => self.label(target)];
+        self.op("ops/branch.c.j2", &fields);
         self.visit_goto(otherwise);
     }
 
     fn visit_switch(&mut self, selector: Operand, targets: &[BlockId]) {
-        let targets: Vec<Value> = targets.iter().map(|&block| self.label(block)).collect();
-        let values = context! { selector => self.operand(selector), targets };
-        self.op("ops/switch.c.j2", values);
+        let targets: Vec<Word> = targets.iter().map(|&block| self.label(block)).collect();
+        let fields = fields![selector => self.operand(selector), targets => &targets];
+        self.op("ops/switch.c.j2", &fields);
     }
 
     fn visit_probe(&mut self, call: &Call, present: BlockId, absent: BlockId) {
@@ -318,8 +332,8 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     }
 
     fn visit_return(&mut self, value: Operand) {
-        let values = context! { value => self.operand(value), is_word => self.is_fast && self.names.function.kind.can_suspend() };
-        self.op("ops/return.c.j2", values);
+        let fields = fields![value => self.operand(value), is_word => self.is_fast && self.names.function.kind.can_suspend()];
+        self.op("ops/return.c.j2", &fields);
     }
 
     fn visit_yield(&mut self, _suspension: &Yield) {
@@ -332,8 +346,8 @@ impl OpVisitor for BodyEmitter<'_, '_> {
             YieldKind::Delegate => "DELEGATED",
             YieldKind::Loop => "LOOPING",
         };
-        let values = context! { state, value => self.operand(value), point, is_word => self.is_fast };
-        self.op("ops/suspend.c.j2", values);
+        let fields = fields![state, value => self.operand(value), point => Word::Number(point as usize), is_word => self.is_fast];
+        self.op("ops/suspend.c.j2", &fields);
     }
 
     fn visit_fail(&mut self) {
@@ -341,10 +355,10 @@ impl OpVisitor for BodyEmitter<'_, '_> {
     }
 
     fn visit_unwind(&mut self) {
-        self.op("ops/unwind.c.j2", context! {});
+        self.op("ops/unwind.c.j2", &[]);
     }
 
     fn visit_unreachable(&mut self) {
-        self.op("ops/unreachable.c.j2", context! {});
+        self.op("ops/unreachable.c.j2", &[]);
     }
 }

@@ -6,6 +6,7 @@ mod function;
 mod lines;
 mod runtime;
 mod statics;
+mod stencil;
 pub mod templates;
 pub mod text;
 

@@ -34,9 +34,9 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_debug(false);
-    for (name, source) in SOURCES {
-        environment.add_template(name, source).unwrap_or_else(|error| panic!("{error:#}"));
-    }
+    // Each is compiled when it is first used; most modules need few of them.
+    environment
+        .set_loader(|wanted| Ok(SOURCES.iter().find(|(name, _)| *name == wanted).map(|(_, text)| *text)));
     environment
 });
 

@@ -128,7 +128,13 @@ impl OpVisitor for Printer<'_> {
         format!("{assigned}{}({}){}", call.primitive.name, args.join(", "), self.failure(call.on_error))
     }
 
-    fn visit_arithmetic(&mut self, dest: Reg, operator: &str, left: Operand, right: Operand) -> String {
+    fn visit_arithmetic(
+        &mut self,
+        dest: Reg,
+        operator: &'static str,
+        left: Operand,
+        right: Operand,
+    ) -> String {
         format!("{} = {} {operator} {}", self.reg(dest), self.operand(left), self.operand(right))
     }
 

@@ -12,7 +12,13 @@ pub trait OpVisitor {
     fn visit_store_local(&mut self, local: LocalId, value: Operand, empty: bool) -> Self::Output;
     fn visit_check_local(&mut self, local: LocalId, on_error: Option<BlockId>) -> Self::Output;
     fn visit_call(&mut self, call: &Call) -> Self::Output;
-    fn visit_arithmetic(&mut self, dest: Reg, operator: &str, left: Operand, right: Operand) -> Self::Output;
+    fn visit_arithmetic(
+        &mut self,
+        dest: Reg,
+        operator: &'static str,
+        left: Operand,
+        right: Operand,
+    ) -> Self::Output;
     fn visit_inc_ref(&mut self, value: Operand, nullable: bool) -> Self::Output;
     fn visit_dec_ref(&mut self, value: Operand, nullable: bool) -> Self::Output;
     fn visit_keep_alive(&mut self, reg: Reg) -> Self::Output;
