@@ -1,49 +1,11 @@
 //! Which registers are still to be read, at the start of each block.
-//!
-//! Few registers are live at once, so sets are sorted vectors and the cost stays linear.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
+use super::shared_set::SharedSet;
 use super::{Block, BlockId, Body, Control, Op, Reg};
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct RegSet(Vec<Reg>);
-
-impl RegSet {
-    pub fn contains(&self, reg: Reg) -> bool {
-        self.0.binary_search(&reg).is_ok()
-    }
-
-    pub fn insert(&mut self, reg: Reg) {
-        if let Err(at) = self.0.binary_search(&reg) {
-            self.0.insert(at, reg);
-        }
-    }
-
-    pub fn remove(&mut self, reg: Reg) {
-        if let Ok(at) = self.0.binary_search(&reg) {
-            self.0.remove(at);
-        }
-    }
-
-    pub fn union_with(&mut self, other: &RegSet) {
-        // The stable sort merges two sorted runs in linear time.
-        self.0.extend(&other.0);
-        self.0.sort();
-        self.0.dedup();
-    }
-
-    /// In order of creation.
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Reg> + '_ {
-        self.0.iter().copied()
-    }
-}
-
-impl Extend<Reg> for RegSet {
-    fn extend<I: IntoIterator<Item = Reg>>(&mut self, regs: I) {
-        regs.into_iter().for_each(|reg| self.insert(reg));
-    }
-}
+pub type RegSet = SharedSet<Reg>;
 
 pub struct Liveness {
     pub at_start: SecondaryMap<BlockId, RegSet>,
@@ -102,7 +64,8 @@ impl Liveness {
     /// What is live before each op of the block, and then before its control op.
     pub fn within(&self, block: &Block) -> Vec<RegSet> {
         let mut live = self.before_control(&block.control);
-        let mut sets = vec![live.clone()];
+        let mut sets = Vec::with_capacity(block.ops.len() + 1);
+        sets.push(live.clone());
         for op in block.ops.iter().rev() {
             self.step_back(op, &mut live);
             sets.push(live.clone());

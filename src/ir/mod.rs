@@ -9,6 +9,7 @@ pub mod liveness;
 pub mod numbering;
 mod ops;
 pub mod print;
+pub mod shared_set;
 pub mod verify;
 pub mod visit;
 

@@ -283,14 +283,19 @@ impl Control {
         first.into_iter().chain(second).chain(rest.iter().copied())
     }
 
-    pub fn targets_mut(&mut self) -> Vec<&mut BlockId> {
-        match self {
-            Control::Goto(target) | Control::Yield(Yield { resume: target, .. }) => vec![target],
+    pub fn targets_mut(&mut self) -> impl Iterator<Item = &mut BlockId> {
+        let (first, second, rest) = match self {
+            Control::Goto(target) | Control::Yield(Yield { resume: target, .. }) => {
+                (Some(target), None, &mut [][..])
+            }
             Control::Branch { then: first, orelse: second, .. }
-            | Control::Probe { present: first, absent: second, .. } => vec![first, second],
-            Control::Switch { targets, .. } => targets.iter_mut().collect(),
-            _ => Vec::new(),
-        }
+            | Control::Probe { present: first, absent: second, .. } => {
+                (Some(first), Some(second), &mut [][..])
+            }
+            Control::Switch { targets, .. } => (None, None, &mut targets[..]),
+            _ => (None, None, &mut [][..]),
+        };
+        first.into_iter().chain(second).chain(rest)
     }
 
     pub fn on_error(&self) -> Option<BlockId> {

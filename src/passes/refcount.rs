@@ -5,12 +5,14 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::liveness::{Liveness, RegSet};
+use crate::ir::shared_set::Folds;
 use crate::ir::*;
+use crate::primitives::Fails;
 
 pub fn count_references(body: &mut Body) {
     let liveness = Liveness::of(body);
     let original = body.order.clone();
-    let mut counter = Counter { body, liveness, cleanups: FxHashMap::default() };
+    let mut counter = Counter { body, liveness, cleanups: FxHashMap::default(), chains: Folds::default() };
     for id in original {
         counter.count_block(id);
     }
@@ -21,6 +23,7 @@ struct Counter<'a> {
     liveness: Liveness,
     /// The block that releases a register and goes on; edges share the tails of their clean-up.
     cleanups: FxHashMap<(Reg, BlockId), BlockId>,
+    chains: Folds<BlockId>,
 }
 
 impl Counter<'_> {
@@ -43,16 +46,13 @@ impl Counter<'_> {
                 *handler = self.edge(&held, *handler);
             }
             held.extend(op.defs());
-            let raises =
-                matches!(&op, Op::Call(call) if call.primitive.fails == crate::primitives::Fails::Always);
+            let raises = matches!(&op, Op::Call(call) if call.primitive.fails == Fails::Always);
             if !matches!(op, Op::KeepAlive(_)) {
                 ops.push(op);
             }
-            let dying = held
-                .iter()
-                .rev()
-                .filter(|&reg| self.is_object(reg) && !live[index + 1].contains(reg) && !raises);
-            ops.extend(dying.map(|reg| self.release(reg)));
+            let dying =
+                held.without(&live[index + 1]).iter().rev().filter(|&reg| self.is_object(reg) && !raises);
+            ops.extend(dying.map(|reg| release(self.body, reg)));
         }
 
         let needed = self.liveness.after_control(&control);
@@ -66,7 +66,7 @@ impl Counter<'_> {
         }
         let mut with_results = held.clone();
         with_results.extend(control.defs());
-        for (index, target) in control.targets_mut().into_iter().enumerate() {
+        for (index, target) in control.targets_mut().enumerate() {
             *target = self.edge(if index == 0 { &with_results } else { &held }, *target);
         }
         self.body.blocks[id] = Block { ops, control, handler: None };
@@ -74,10 +74,6 @@ impl Counter<'_> {
 
     fn is_object(&self, reg: Reg) -> bool {
         self.body.regs[reg].is_object()
-    }
-
-    fn release(&self, reg: Reg) -> Op {
-        Op::DecRef { value: reg.into(), nullable: self.body.regs[reg] == Type::Nullable }
     }
 
     /// Lets the call take the registers that die in it, unless it is given one of them twice.
@@ -99,11 +95,13 @@ impl Counter<'_> {
     /// Provides a reference for each use that consumes one: the register's own if it can be spared.
     fn supply(&self, uses: impl Iterator<Item = Use>, needed: &RegSet, held: &mut RegSet, ops: &mut Vec<Op>) {
         let uses: Vec<Use> = uses.collect();
+        let borrowed: RegSet =
+            uses.iter().filter_map(|&(value, consumed)| value.reg().filter(|_| !consumed)).collect();
         for &(value, _) in uses.iter().filter(|(_, consumed)| *consumed) {
             let nullable = match value {
                 Operand::Reg(reg) if !self.is_object(reg) => continue,
                 Operand::Reg(reg)
-                    if held.contains(reg) && !needed.contains(reg) && !uses.contains(&(value, false)) =>
+                    if held.contains(reg) && !needed.contains(reg) && !borrowed.contains(reg) =>
                 {
                     held.remove(reg);
                     continue;
@@ -118,14 +116,18 @@ impl Counter<'_> {
 
     /// The way to `target` that releases, newest first, what is held but not live there.
     fn edge(&mut self, held: &RegSet, target: BlockId) -> BlockId {
-        let live = &self.liveness.at_start[target];
-        let dying: Vec<Reg> = held.iter().filter(|&reg| self.is_object(reg) && !live.contains(reg)).collect();
-        dying.into_iter().fold(target, |next, reg| {
-            let release = self.release(reg);
-            *self
-                .cleanups
+        let Counter { body, liveness, cleanups, chains } = self;
+        held.without(&liveness.at_start[target]).fold(target, chains, |next, reg| {
+            if !body.regs[reg].is_object() {
+                return next;
+            }
+            *cleanups
                 .entry((reg, next))
-                .or_insert_with(|| self.body.append(vec![release], Control::Goto(next)))
+                .or_insert_with(|| body.append(vec![release(body, reg)], Control::Goto(next)))
         })
     }
+}
+
+fn release(body: &Body, reg: Reg) -> Op {
+    Op::DecRef { value: reg.into(), nullable: body.regs[reg] == Type::Nullable }
 }

@@ -26,8 +26,9 @@ pub fn simplify(body: &mut Body) {
 
 fn skip_empty_blocks(body: &mut Body) {
     let mut destination: SecondaryMap<BlockId, Option<BlockId>> = SecondaryMap::new();
+    let mut path = Vec::new();
     for &start in &body.order {
-        let (mut path, mut at) = (Vec::new(), start);
+        let mut at = start;
         // Marking the path as it is walked ends a cycle of empty blocks.
         while destination[at].is_none() {
             destination[at] = Some(at);
@@ -38,7 +39,7 @@ fn skip_empty_blocks(body: &mut Body) {
             }
         }
         let end = destination[at];
-        path.into_iter().for_each(|block| destination[block] = end);
+        path.drain(..).for_each(|block| destination[block] = end);
     }
     for &id in &body.order {
         body.blocks[id].retarget(|target| destination[target].unwrap_or(target));

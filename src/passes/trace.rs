@@ -242,7 +242,7 @@ impl Tracer<'_> {
                 continue;
             }
             let mut control = block.control.clone();
-            let mut targets = control.targets_mut();
+            let mut targets: Vec<_> = control.targets_mut().collect();
             // The edge that falls through is laid out last.
             targets.sort_by_key(|target| order.get(index + 1) == Some(target));
             for (target, event) in targets.into_iter().zip([&events::BRANCH_RIGHT, &events::BRANCH_LEFT]) {
@@ -318,7 +318,7 @@ impl Tracer<'_> {
                 self.add_block(sources[sources.len() - 1], header, vec![again], Control::Goto(header));
             for source in sources {
                 let targets = self.body.blocks[source].control.targets_mut();
-                targets.into_iter().filter(|target| **target == header).for_each(|target| *target = latch);
+                targets.filter(|target| **target == header).for_each(|target| *target = latch);
             }
         }
         self.lay_out_new_blocks();

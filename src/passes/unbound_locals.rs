@@ -2,28 +2,37 @@
 //! bound on none, which have nothing to release.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use fixedbitset::FixedBitSet;
 
-use crate::ir::{BlockId, Function, LocalKind, Op, Operand};
+use crate::ir::shared_set::SharedSet;
+use crate::ir::{BlockId, Function, LocalId, LocalKind, Op, Operand};
 
-/// Two bits for each local: it may be bound, and it may be unbound.
-#[derive(Clone)]
-struct Possibilities(FixedBitSet);
+#[derive(Clone, Default, PartialEq)]
+struct Possibilities {
+    may_be_bound: SharedSet<LocalId>,
+    may_be_unbound: SharedSet<LocalId>,
+}
 
 impl Possibilities {
-    fn know(&mut self, local: usize, bound: bool) {
-        self.0.set(2 * local, bound);
-        self.0.set(2 * local + 1, !bound);
+    fn know(&mut self, local: LocalId, bound: bool) {
+        let Possibilities { may_be_bound, may_be_unbound } = self;
+        let (holds, fails) =
+            if bound { (may_be_bound, may_be_unbound) } else { (may_be_unbound, may_be_bound) };
+        holds.insert(local);
+        fails.remove(local);
     }
 
-    fn may_be(&self, local: usize, bound: bool) -> bool {
-        self.0[2 * local + usize::from(!bound)]
+    /// Adds what is possible on another path, and says whether that is news.
+    fn admit(&mut self, other: &Possibilities) -> bool {
+        let before = self.clone();
+        self.may_be_bound.union_with(&other.may_be_bound);
+        self.may_be_unbound.union_with(&other.may_be_unbound);
+        *self != before
     }
 
     fn apply(&mut self, op: &Op) {
         match *op {
-            Op::StoreLocal { local, value, .. } => self.know(local.index(), value != Operand::Null),
-            Op::CheckLocal { local, .. } => self.know(local.index(), true),
+            Op::StoreLocal { local, value, .. } => self.know(local, value != Operand::Null),
+            Op::CheckLocal { local, .. } => self.know(local, true),
             _ => {}
         }
     }
@@ -36,9 +45,9 @@ pub fn resolve_unbound_locals(function: &mut Function) {
         let Some(mut state) = at_start[id].take() else { continue };
         body.blocks[id].ops.retain_mut(|op| {
             let needed = match op {
-                Op::CheckLocal { local, .. } => state.may_be(local.index(), false),
+                Op::CheckLocal { local, .. } => state.may_be_unbound.contains(*local),
                 Op::StoreLocal { local, value, empty } => {
-                    *empty = !state.may_be(local.index(), true);
+                    *empty = !state.may_be_bound.contains(*local);
                     !(*empty && *value == Operand::Null)
                 }
                 _ => true,
@@ -51,9 +60,9 @@ pub fn resolve_unbound_locals(function: &mut Function) {
 
 fn solve(function: &Function) -> SecondaryMap<BlockId, Option<Possibilities>> {
     let body = &function.body;
-    let mut initial = Possibilities(FixedBitSet::with_capacity(2 * function.locals.len()));
+    let mut initial = Possibilities::default();
     for (id, local) in &function.locals {
-        initial.know(id.index(), id.index() < function.signature.count() || local.kind == LocalKind::Free);
+        initial.know(id, id.index() < function.signature.count() || local.kind == LocalKind::Free);
     }
     let mut at_start: SecondaryMap<BlockId, Option<Possibilities>> = SecondaryMap::new();
     at_start[body.entry()] = Some(initial);
@@ -64,12 +73,9 @@ fn solve(function: &Function) -> SecondaryMap<BlockId, Option<Possibilities>> {
         for &id in &body.order {
             let was_stale = std::mem::take(&mut stale[id]);
             let Some(mut state) = at_start[id].as_ref().filter(|_| was_stale).cloned() else { continue };
-            let mut flow = |state: &Possibilities, target: BlockId| match &mut at_start[target] {
-                Some(known) if state.0.is_subset(&known.0) => {}
-                known => {
-                    known.get_or_insert_with(|| state.clone()).0.union_with(&state.0);
-                    stale[target] = true;
-                }
+            let mut flow = |state: &Possibilities, target: BlockId| {
+                let is_first = at_start[target].is_none();
+                stale[target] |= at_start[target].get_or_insert_default().admit(state) || is_first;
             };
             let block = &body.blocks[id];
             for op in &block.ops {
