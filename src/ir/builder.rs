@@ -143,7 +143,10 @@ impl Builder {
         outputs: &[Type],
     ) -> Vec<Operand> {
         let mut call = self.prepare(primitive, args);
-        call.outputs = outputs.iter().map(|&kind| self.reg(kind)).collect();
+        // Registers are released newest first. With the first output the newest, as on the interpreter's
+        // stack, the failures of the ops that use them one by one share their clean-up.
+        call.outputs = outputs.iter().rev().map(|&kind| self.reg(kind)).collect();
+        call.outputs.reverse();
         let results = call.defs().map(Operand::Reg).collect();
         self.push(Op::Call(call));
         results
