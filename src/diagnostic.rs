@@ -51,6 +51,14 @@ impl Diagnostic {
         self
     }
 
+    /// The same, for text that begins `distance` bytes into the source.
+    pub fn shifted(mut self, distance: usize) -> Self {
+        for span in self.context.iter_mut().map(|(span, _)| span).chain([&mut self.span]) {
+            *span = Span::new(span.range().start + distance, span.range().end + distance);
+        }
+        self
+    }
+
     /// The report with ANSI colours, which `anstream` strips where they are not wanted.
     pub fn render(&self, path: &str, source: &Source) -> String {
         let level = match self.severity {

@@ -9,7 +9,7 @@ use super::Result;
 use super::grammar::{Pair, Pairs, Rule};
 use super::tree::{Expr, ExprId, ExprKind, Module, Name, Requirement};
 use crate::diagnostic::Diagnostic;
-use crate::source::{Source, Span};
+use crate::source::Span;
 
 pub struct Builder<'a> {
     pub source: &'a str,
@@ -21,19 +21,24 @@ pub struct Builder<'a> {
     pub depth: usize,
 }
 
-pub fn build(source: &Source, outline: &str, statements: Pairs) -> Result<Module> {
-    let mut builder = Builder {
-        source: &source.text,
-        outline,
-        module: Module::default(),
-        grouped: EntitySet::new(),
-        depth: 0,
-    };
+pub fn build(source: &str, outline: &str, statements: Pairs) -> Result<Module> {
+    let mut builder = Builder::new(source, outline);
     for pair in statements.filter(|pair| pair.as_rule() != Rule::EOI) {
         let statement = builder.statement(pair)?;
         builder.module.body.push(statement);
     }
     Ok(builder.module)
+}
+
+/// Builds the parts of a `lone_line`, only to see whether they are refused.
+pub fn check_lone_line(source: &str, outline: &str, mut parts: Pairs) -> Result<()> {
+    let mut builder = Builder::new(source, outline);
+    parts.try_for_each(|pair| match pair.as_rule() {
+        Rule::named => builder.expression(pair).map(drop),
+        Rule::block => builder.block(pair).map(drop),
+        Rule::handler => builder.handler(pair).map(drop),
+        _ => builder.statement(pair).map(drop),
+    })
 }
 
 /// Where a pair is, without the blanks that its last token took.
@@ -46,7 +51,11 @@ pub fn refuse<T>(span: Span, message: impl Into<String>) -> Result<T> {
     Err(Diagnostic::error(span, message))
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(source: &'a str, outline: &'a str) -> Self {
+        Builder { source, outline, module: Module::default(), grouped: EntitySet::new(), depth: 0 }
+    }
+
     pub fn add(&mut self, kind: ExprKind, span: Span) -> ExprId {
         self.module.exprs.push(Expr { kind, span })
     }

@@ -32,6 +32,11 @@ pub fn parse(outline: &str) -> Result<Pairs<'_>, Failure> {
     }
 }
 
+/// The parts of one logical line, without its indentation, if it has a meaning by itself.
+pub fn parse_lone_line(line: &str) -> Option<Pairs<'_>> {
+    Python::parse(Rule::lone_line, line).ok()
+}
+
 /// Parses again with pest's detailed tracking, which is exact but slow, and is set process-wide.
 fn furthest_offset(outline: &str) -> Option<usize> {
     static TRACKING: Mutex<()> = Mutex::new(());

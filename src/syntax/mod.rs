@@ -7,6 +7,7 @@ mod definitions;
 mod displays;
 mod escapes;
 mod expressions;
+mod first_error;
 mod grammar;
 mod layout;
 mod limits;
@@ -25,9 +26,8 @@ mod wording;
 pub use decode::decode;
 pub use unparse::unparse;
 
-use self::grammar::Failure;
 use crate::diagnostic::Diagnostic;
-use crate::source::{Source, Span};
+use crate::source::Source;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -35,33 +35,10 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 pub fn parse(source: &Source) -> Result<tree::Module> {
     let (outline, fault) = layout::outline(source);
     if let Some(fault) = fault {
-        return Err(first_error(source, &outline, fault));
+        return Err(first_error::after_fault(source, &outline, fault));
     }
-    let module = build(source, &outline)?;
+    let statements = grammar::parse(&outline).map_err(|failure| first_error::after_failure(source, &outline, failure))?;
+    let module = builder::build(&source.text, &outline, statements)?;
     validate::validate(&module)?;
     Ok(module)
-}
-
-fn build(source: &Source, outline: &str) -> Result<tree::Module> {
-    match grammar::parse(outline) {
-        Ok(statements) => builder::build(source, outline, statements),
-        Err(Failure::Stuck(offset)) => Err(wording::explain(&source.text, outline, offset)),
-        Err(Failure::TooDeep(offset)) => {
-            let offset = source.text.floor_char_boundary(offset);
-            Err(limits::exceeded(Span::new(offset, offset), "nested expressions", limits::OPERAND_DEPTH))
-        }
-    }
-}
-
-/// Chooses, as CPython does, between a fault in the layout and a syntax error before it.
-fn first_error(source: &Source, outline: &str, fault: layout::Fault) -> Diagnostic {
-    let offset = match grammar::parse(outline) {
-        Err(Failure::Stuck(offset)) if offset < outline.trim_end_matches([' ', '\t']).len() => offset,
-        _ => return fault.error,
-    };
-    let is_earlier_line = source.line(offset as u32) < source.line(fault.error.span.start);
-    if is_earlier_line && (!fault.wins || wording::is_unexpected_indent(outline, offset)) {
-        return wording::explain(&source.text, outline, offset);
-    }
-    fault.error
 }

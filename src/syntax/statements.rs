@@ -168,7 +168,7 @@ impl Builder<'_> {
     }
 
     /// The handler, and whether it is an `except*`.
-    fn handler(&mut self, pair: Pair) -> Result<(Handler, bool)> {
+    pub fn handler(&mut self, pair: Pair) -> Result<(Handler, bool)> {
         let span = span_of(&pair);
         let mut parts = Children::of(pair);
         let star = parts.optional(Rule::star);

@@ -38,6 +38,18 @@ impl Token<'_> {
         is_keyword(self.text)
     }
 
+    pub fn is_string(&self) -> bool {
+        self.text.ends_with('"')
+    }
+
+    pub fn is_name(&self) -> bool {
+        self.text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !self.text.contains('"') && !self.is_keyword()
+    }
+
+    pub fn is_string_prefix(&self) -> bool {
+        is_string_prefix(self.text)
+    }
+
     fn is_atom(&self) -> bool {
         let is_word =
             self.text.bytes().any(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'"');
@@ -76,15 +88,18 @@ fn from_line_start(outline: &str, offset: usize) -> impl Iterator<Item = Token<'
     })
 }
 
+fn is_string_prefix(word: &str) -> bool {
+    word.len() <= 2 && word.bytes().all(|letter| b"rubftRUBFT".contains(&letter))
+}
+
 fn token_length(text: &str) -> usize {
     let word = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
-    let is_prefix = word <= 2 && text[..word].bytes().all(|letter| b"rubftRUBFT".contains(&letter));
     match text.as_bytes() {
         [] => 0,
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
             numbers::scan(text.as_bytes(), 0).unwrap_or(word.max(1))
         }
-        _ if is_prefix && text[word..].starts_with('"') => {
+        _ if is_string_prefix(&text[..word]) && text[word..].starts_with('"') => {
             let rest = text[word + 1..].trim_start_matches('_');
             text.len() - rest.strip_prefix('"').unwrap_or(rest).len()
         }

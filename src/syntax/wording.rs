@@ -10,10 +10,18 @@ use crate::source::Span;
 const BLOCK_KEYWORDS: [&str; 12] =
     ["if", "elif", "else", "while", "for", "try", "except", "finally", "with", "def", "class", "async"];
 
+const SOFT_KEYWORDS: [&str; 4] = ["_", "case", "match", "type"];
+
+/// Those that bind less tightly than `|`.
+const LOOSE_OPERATORS: [&str; 11] = ["and", "or", "not", "in", "is", "==", "!=", "<", "<=", ">", ">="];
+
 /// Explains why parsing stopped at the byte `offset`.
 pub fn explain(source: &str, outline: &str, offset: usize) -> Diagnostic {
-    let found = token_at(outline, offset);
-    let line = logical_line(outline, found.span.start as usize);
+    let mut found = token_at(outline, offset);
+    let mut line = logical_line(outline, found.span.start as usize);
+    if is_false_start(&line, found) {
+        found = line.pop().expect("a false start is a token");
+    }
     let stop = Stop { source, outline, opener: last_open_bracket(&line), line: &line, found };
     let families = [Stop::indentation, Stop::other_language, Stop::header, Stop::expression, Stop::operand];
     let mut error = families.iter().find_map(|family| family(&stop)).unwrap_or_else(|| stop.unexpected());
@@ -23,6 +31,17 @@ pub fn explain(source: &str, outline: &str, offset: usize) -> Diagnostic {
         error.span = Span { start: last, end: last };
     }
     error
+}
+
+/// Whether the last token is the unexpected one, which the grammar passed as the beginning of something
+/// longer: of `.5`, of `f"..."` or of `not in`.
+fn is_false_start(line: &[Token], found: Token) -> bool {
+    let [.., before, last] = line else { return false };
+    match last.text {
+        "." => !before.ends_operand() && line[0].text != "from",
+        "not" => before.ends_operand() && (found.starts_operand() || found.opens()),
+        _ => before.ends_operand() && last.is_string_prefix(),
+    }
 }
 
 /// Whether the line at `offset` is indented, although it starts no block.
@@ -73,7 +92,7 @@ impl Stop<'_> {
         match self.found.text {
             "\n" => "the end of the line".into(),
             "" => "the end of the file".into(),
-            text if text.ends_with('"') => "a string".into(),
+            _ if self.found.is_string() => "a string".into(),
             _ => format!("`{}`", &self.source[self.found.span.range()]),
         }
     }
@@ -150,7 +169,8 @@ impl Stop<'_> {
 
     /// Habits from Python 2 and from C.
     fn other_language(&self) -> Option<Diagnostic> {
-        let previous = self.line.last().filter(|token| token.span.end == self.found.span.start);
+        let joins = |token: &&Token| token.span.end == self.found.span.start && !matches!(self.found.text, "!" | "`");
+        let previous = self.line.last().filter(joins);
         let (span, pair) = match previous {
             Some(previous) => (previous.span.to(self.found.span), [previous.text, self.found.text]),
             None => (self.found.span, ["", self.found.text]),
@@ -211,7 +231,9 @@ impl Stop<'_> {
                 self.here(format!("expected `import`, found {}", self.found_text()))
             }
             (["else" | "try" | "finally"], _) | (["except"], "\n") => self.here("expected `:`"),
-            (_, "=") if in_header && previous.ends_operand() => self.assignment_in_expression()?,
+            (["if" | "elif" | "while" | "match", ..], "=") if in_header && previous.ends_operand() => {
+                self.assignment_in_expression()?
+            }
             _ if in_header && previous.ends_operand() => {
                 let end = previous.span.end as usize;
                 let span = if self.found.text == "\n" { self.found.span.first(0) } else { self.found.span };
@@ -225,8 +247,10 @@ impl Stop<'_> {
 
     fn assignment_in_expression(&self) -> Option<Diagnostic> {
         let (_, target) = self.since(&[",", ":", "=", "if", "elif", "while"]);
-        let error =
-            Diagnostic::error(target.first()?.span.to(self.found.span), "an expression cannot contain `=`");
+        let is_loose = |(_, token): (_, Token)| LOOSE_OPERATORS.contains(&token.text);
+        let is_whole_target = self.in_call() || !outer_tokens(target).any(is_loose);
+        let start = if is_whole_target { target.first()? } else { &self.found };
+        let error = Diagnostic::error(start.span.to(self.found.span), "an expression cannot contain `=`");
         Some(error.help("write `==` to compare, or `:=` to assign"))
     }
 
@@ -238,11 +262,9 @@ impl Stop<'_> {
         let in_for_clause = boundary.is_some_and(|token| token.text == "for");
         let is_conditional =
             !in_for_clause && outer_tokens(current).any(|(index, token)| token.text == "if" && index > 0);
-        if self.opener.is_some() && self.found.starts_operand() && !in_for_clause && !self.in_declaration() {
-            let (_, operation) = self.since(&[&boundaries[..], &["if"]].concat());
-            let error =
-                Diagnostic::error(operation.first()?.span.to(previous.span), "expected `,` after this");
-            return Some(error.context(self.found.span, "before this"));
+        let starts_item = self.found.starts_operand() || self.found.text == "not";
+        if self.opener.is_some() && starts_item && !in_for_clause && !self.in_declaration() {
+            return self.missing_comma(self.since(&[&boundaries[..], &["if"]].concat()).1);
         }
         if is_conditional && self.found.text != ":" {
             let span = current[0].span.to(previous.span);
@@ -253,7 +275,7 @@ impl Stop<'_> {
                 Some(self.here("a lambda in a formatted string needs parentheses"))
             }
             (Some(_), "=") if !self.in_declaration() => self.assignment_in_expression(),
-            (Some(_), "for") if self.since(&[","]).0?.text == "," => {
+            (Some(_), "for") if self.since(&[",", ":"]).0?.text == "," && self.is_followed_by("in") => {
                 let span = self.line[self.opener? + 1].span.to(previous.span);
                 Some(Diagnostic::error(span, "a tuple before `for` needs parentheses"))
             }
@@ -272,6 +294,32 @@ impl Stop<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Blames the operation before the gap, but for those that CPython does not suspect of lacking a comma.
+    fn missing_comma(&self, operation: &[Token]) -> Option<Diagnostic> {
+        let (first, last) = (operation.first()?, operation.last()?);
+        let is_name_before_string = operation.len() == 1 && first.is_name() && self.found.is_string();
+        let in_filter = outer_tokens(self.line).take_while(|(_, token)| !token.opens()).any(|(_, token)| token.text == "for");
+        let span = first.span.to(last.span);
+        Some(if is_name_before_string || in_filter || SOFT_KEYWORDS.contains(&first.text) {
+            self.here(format!("expected an operator or `,`, found {}", self.found_text())).context(span, "after this")
+        } else {
+            Diagnostic::error(span, "expected `,` after this").context(self.found.span, "before this")
+        })
+    }
+
+    /// Whether `word` comes later in the logical line.
+    fn is_followed_by(&self, word: &str) -> bool {
+        let start = self.found.span.start as usize;
+        let end = self.outline[start..].find('\n').map_or(self.outline.len(), |length| start + length);
+        logical_line(self.outline, end).iter().any(|token| token.text == word && token.span > self.found.span)
+    }
+
+    /// Whether the open bracket holds arguments.
+    fn in_call(&self) -> bool {
+        let opening = self.opener.map_or(&[][..], |opener| &self.line[..=opener]);
+        matches!(opening, [.., callee, Token { text: "(", .. }] if callee.ends_operand())
     }
 
     /// Whether the open bracket holds imported names or parameters, rather than expressions.

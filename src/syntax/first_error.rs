@@ -1,0 +1,52 @@
+//! Chooses the error to report for a file that does not parse.
+//!
+//! CPython reads a file once, and stops at the first thing wrong. Here the layout pass, the grammar and the tree
+//! builder each have a turn, so an error that one meets may lie after one that the next would have met.
+
+use super::grammar::{self, Failure};
+use super::layout::Fault;
+use super::{builder, limits, wording};
+use crate::diagnostic::Diagnostic;
+use crate::source::{Source, Span};
+
+pub fn after_failure(source: &Source, outline: &str, failure: Failure) -> Diagnostic {
+    match failure {
+        Failure::Stuck(offset) => refusal_before(source, outline, offset)
+            .unwrap_or_else(|| wording::explain(&source.text, outline, offset)),
+        Failure::TooDeep(offset) => {
+            let offset = source.text.floor_char_boundary(offset);
+            limits::exceeded(Span::new(offset, offset), "nested expressions", limits::OPERAND_DEPTH)
+        }
+    }
+}
+
+/// The outline ends at the fault.
+pub fn after_fault(source: &Source, outline: &str, fault: Fault) -> Diagnostic {
+    let stop = match grammar::parse(outline) {
+        Err(Failure::Stuck(offset)) if offset < outline.trim_end_matches([' ', '\t']).len() => Some(offset),
+        _ => None,
+    };
+    if let Some(refusal) = refusal_before(source, outline, stop.unwrap_or(outline.len())) {
+        return if fault.wins { fault.error } else { refusal };
+    }
+    let Some(offset) = stop.filter(|&offset| !fault.wins || wording::is_unexpected_indent(outline, offset)) else {
+        return fault.error;
+    };
+    let error = wording::explain(&source.text, outline, offset);
+    let [stop_line, error_line, fault_line] =
+        [offset as u32, error.span.start, fault.error.span.start].map(|offset| source.line(offset));
+    if stop_line <= fault_line && stop_line.min(error_line) < fault_line { error } else { fault.error }
+}
+
+/// What the tree builder refuses in the logical lines that end before `offset`, each taken by itself.
+fn refusal_before(source: &Source, outline: &str, offset: usize) -> Option<Diagnostic> {
+    let mut end = 0;
+    outline[..offset].split_inclusive('\n').filter(|line| line.ends_with('\n')).find_map(|line| {
+        end += line.len();
+        let start = end - line.trim_ascii_start().len();
+        let line = line.trim_ascii();
+        let whole = format!("{line}{}\n", if line.ends_with(':') { "pass" } else { "" });
+        let parts = grammar::parse_lone_line(&whole)?;
+        Some(builder::check_lone_line(&source.text[start..], &whole, parts).err()?.shifted(start))
+    })
+}
