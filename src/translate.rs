@@ -1,8 +1,11 @@
 //! The pipeline: a pure function from a module's bytes and the options to C and diagnostics.
 //! Its stages recurse over expressions, so it needs a thread with a large stack.
 
+use serde::{Deserialize, Serialize};
+
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::ir::verify::{Stage, verify};
+use crate::passes::simplify::simplify;
 use crate::primitives::Level;
 use crate::source::Source;
 use crate::specialize::notes::Reports;
@@ -11,7 +14,8 @@ use crate::{emit, explain, ir, kernels, lower, passes, specialize, syntax};
 
 pub use crate::emit::runtime_files;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
 pub enum Trace {
     #[default]
     Off,
@@ -53,39 +57,112 @@ pub struct Outcome {
     pub text: Option<String>,
 }
 
-impl Outcome {
-    fn with_remarks(mut self, remarks: Vec<Diagnostic>) -> Self {
-        self.text.take_if(|_| remarks.iter().any(|remark| remark.severity == Severity::Error));
-        self.diagnostics.extend(remarks);
-        self
-    }
+/// A module on its way from the tree to C.
+struct Program<'a> {
+    source: &'a Source,
+    options: &'a Options,
+    tree: tree::Module,
+    module: ir::Module,
+    reports: Reports,
+    /// What the compiler of kernels has to say.
+    remarks: Vec<Diagnostic>,
+}
+
+pub struct Pass {
+    pub name: &'static str,
+    /// What the verifier may expect of a generic body afterwards.
+    promise: Stage,
+    work: Work,
+}
+
+enum Work {
+    Nothing,
+    OnModule(fn(&mut Program)),
+    OnEachFunction(fn(&mut ir::Function, &Options)),
 }
 
 /// The stages that produce IR, in order.
-pub const PASSES: &[&str] =
-    &["lower", "trace", "error-edges", "unbound-locals", "specialize", "refcount", "lines", "spill"];
+pub const PASSES: [&Pass; 8] = [
+    &Pass { name: "lower", promise: Stage::Lowered, work: Work::Nothing },
+    &Pass {
+        name: "trace",
+        promise: Stage::Lowered,
+        work: Work::OnEachFunction(|function, options| {
+            if let Some(level) = options.trace.level() {
+                passes::trace::place_events(function, level);
+            }
+        }),
+    },
+    &Pass {
+        name: "error-edges",
+        promise: Stage::ErrorEdges,
+        work: Work::OnEachFunction(|function, _| {
+            passes::error_edges::add_error_edges(&mut function.body);
+            simplify(&mut function.body);
+        }),
+    },
+    &Pass {
+        name: "unbound-locals",
+        promise: Stage::ErrorEdges,
+        work: Work::OnEachFunction(|function, _| {
+            passes::unbound_locals::resolve_unbound_locals(function);
+            simplify(&mut function.body);
+        }),
+    },
+    &Pass {
+        name: "specialize",
+        promise: Stage::ErrorEdges,
+        work: Work::OnModule(|program| {
+            if program.options.specialize {
+                program.reports = specialize::specialize_module(&mut program.module, &program.tree);
+            }
+        }),
+    },
+    &Pass {
+        name: "refcount",
+        promise: Stage::Counted,
+        work: Work::OnEachFunction(|function, _| {
+            passes::refcount::count_references(&mut function.body);
+            simplify(&mut function.body);
+            passes::append_in_place::append_in_place(&mut function.body);
+        }),
+    },
+    &Pass {
+        name: "lines",
+        promise: Stage::Counted,
+        work: Work::OnEachFunction(|function, _| {
+            passes::lines::place_lines(&mut function.body);
+            function.fast.iter_mut().for_each(|fast| passes::lines::place_lines(&mut fast.body));
+        }),
+    },
+    &Pass {
+        name: "spill",
+        promise: Stage::Counted,
+        work: Work::OnEachFunction(|function, _| {
+            passes::spill::spill_across_yields(&mut function.body, &mut function.spills);
+        }),
+    },
+];
 
 pub fn translate(unit: &Unit, options: &Options) -> Outcome {
-    let mut remarks = Vec::new();
-    let outcome = compile(unit, options, None, |module, tree, source, _| {
+    compile(unit, options, None, |Program { source, tree, module, remarks, .. }| {
         let kernels = kernels::compile(tree, module, source, options);
-        remarks = kernels.diagnostics;
+        *remarks = kernels.diagnostics;
         emit::emit_module(module, source, unit, options, &tree.requirements, kernels.code)
-    });
-    outcome.with_remarks(remarks)
+    })
 }
 
 /// The functions of one of ophid's own Python modules, as C for the runtime of kernels.
 pub fn embed(name: &str, text: &str) -> String {
     let (unit, options) = (Unit { name, file_name: name, bytes: text.as_bytes() }, Options::default());
-    let outcome = compile(&unit, &options, None, |module, _, source, _| {
+    let outcome = compile(&unit, &options, None, |Program { source, module, .. }| {
         emit::emit_functions(module, source, &unit, &options, &format!("ophid_{name}_")).join("\n")
     });
     outcome.text.expect("ophid's own modules are valid")
 }
 
 pub fn print_ir(unit: &Unit, options: &Options, after: Option<&str>) -> Outcome {
-    compile(unit, options, after, |module, tree, source, _| {
+    compile(unit, options, after, |Program { source, tree, module, .. }| {
         let verdicts = kernels::compile(tree, module, source, options).verdicts;
         ir::print::print_module(module, source) + &String::from_iter(verdicts.iter().map(ToString::to_string))
     })
@@ -93,10 +170,9 @@ pub fn print_ir(unit: &Unit, options: &Options, after: Option<&str>) -> Outcome 
 
 /// What became of each line, as text or as an HTML page. `path` is what to call the file.
 pub fn explain(unit: &Unit, options: &Options, path: &str, as_html: bool) -> Outcome {
-    let mut remarks = Vec::new();
-    let outcome = compile(unit, options, None, |module, tree, source, reports| {
+    compile(unit, options, None, |Program { source, tree, module, reports, remarks, .. }| {
         let kernels = kernels::compile(tree, module, source, options);
-        remarks = kernels.diagnostics;
+        *remarks = kernels.diagnostics;
         let mut accounts = explain::accounts(module, reports, options);
         explain::add_kernels(&mut accounts, module, source, &kernels.verdicts);
         if as_html {
@@ -104,82 +180,55 @@ pub fn explain(unit: &Unit, options: &Options, path: &str, as_html: bool) -> Out
         } else {
             explain::listing(&accounts, source, path)
         }
-    });
-    outcome.with_remarks(remarks)
+    })
 }
 
+/// Runs the pipeline up to `last_pass`, and has `finish` make a text of the result.
 fn compile(
     unit: &Unit,
     options: &Options,
     last_pass: Option<&str>,
-    finish: impl FnOnce(&ir::Module, &tree::Module, &Source, &Reports) -> String,
+    finish: impl FnOnce(&mut Program) -> String,
 ) -> Outcome {
     let source = match syntax::decode(unit.bytes) {
         Ok(source) => source,
         Err((source, error)) => return Outcome { source, diagnostics: vec![error], text: None },
     };
-    let result = syntax::parse(&source).and_then(|tree| {
-        let mut module = lower::lower_module(&tree, &source, options.trace == Trace::Lines)?;
-        let mut reports = Reports::new();
-        for &pass in PASSES {
-            if pass == "specialize" && options.specialize {
-                reports = specialize::specialize_module(&mut module, &tree);
-            }
-            run_pass(pass, &mut module, options);
-            if last_pass == Some(pass) {
-                break;
-            }
+    let (text, diagnostics) = match Program::lower(&source, options) {
+        Ok(mut program) => {
+            let count =
+                PASSES.iter().position(|pass| Some(pass.name) == last_pass).map_or(PASSES.len(), |at| at + 1);
+            PASSES[..count].iter().for_each(|pass| program.run(pass));
+            (Some(finish(&mut program)), program.remarks)
         }
-        Ok(finish(&module, &tree, &source, &reports))
-    });
-    match result {
-        Ok(text) => Outcome { source, diagnostics: Vec::new(), text: Some(text) },
-        Err(error) => Outcome { source, diagnostics: vec![error], text: None },
-    }
+        Err(error) => (None, vec![error]),
+    };
+    let has_failed = diagnostics.iter().any(|it| it.severity == Severity::Error);
+    Outcome { source, diagnostics, text: text.filter(|_| !has_failed) }
 }
 
-fn run_pass(pass: &str, module: &mut ir::Module, options: &Options) {
-    for function in module.functions.values_mut() {
-        let mut stage = Stage::Counted;
-        match pass {
-            "lower" => stage = Stage::Lowered,
-            "trace" => {
-                options
-                    .trace
-                    .level()
-                    .into_iter()
-                    .for_each(|level| passes::trace::place_events(function, level));
-                stage = Stage::Lowered;
+impl<'a> Program<'a> {
+    fn lower(source: &'a Source, options: &'a Options) -> Result<Self, Diagnostic> {
+        let tree = syntax::parse(source)?;
+        let module = lower::lower_module(&tree, source, options.trace == Trace::Lines)?;
+        Ok(Program { source, options, tree, module, reports: Reports::new(), remarks: Vec::new() })
+    }
+
+    fn run(&mut self, pass: &Pass) {
+        match pass.work {
+            Work::Nothing => {}
+            Work::OnModule(work) => work(self),
+            Work::OnEachFunction(work) => {
+                self.module.functions.values_mut().for_each(|it| work(it, self.options))
             }
-            "error-edges" => {
-                passes::error_edges::add_error_edges(&mut function.body);
-                passes::simplify::simplify(&mut function.body);
-                stage = Stage::ErrorEdges;
-            }
-            "unbound-locals" => {
-                passes::unbound_locals::resolve_unbound_locals(function);
-                passes::simplify::simplify(&mut function.body);
-                stage = Stage::ErrorEdges;
-            }
-            "specialize" => stage = Stage::ErrorEdges,
-            "refcount" => {
-                passes::refcount::count_references(&mut function.body);
-                passes::simplify::simplify(&mut function.body);
-                passes::append_in_place::append_in_place(&mut function.body);
-            }
-            "lines" => {
-                passes::lines::place_lines(&mut function.body);
-                function.fast.iter_mut().for_each(|fast| passes::lines::place_lines(&mut fast.body));
-            }
-            "spill" => passes::spill::spill_across_yields(&mut function.body, &mut function.spills),
-            _ => unreachable!("{pass} is not a pass"),
         }
-        if cfg!(debug_assertions)
-            && let Err(fault) = verify(&function.body, stage).and_then(|()| {
-                function.fast.as_ref().map_or(Ok(()), |fast| verify(&fast.body, Stage::ErrorEdges))
-            })
-        {
-            panic!("the IR of `{}` is broken after {pass}: {fault}", function.qualname);
+        for function in self.module.functions.values().filter(|_| cfg!(debug_assertions)) {
+            let fast = function.fast.iter().map(|fast| (&fast.body, Stage::ErrorEdges));
+            for (body, stage) in [(&function.body, pass.promise)].into_iter().chain(fast) {
+                if let Err(fault) = verify(body, stage) {
+                    panic!("the IR of `{}` is broken after {}: {fault}", function.qualname, pass.name);
+                }
+            }
         }
     }
 }

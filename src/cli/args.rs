@@ -7,9 +7,8 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand, ValueHint};
 
-use crate::driver::config::TraceLevel;
 use crate::driver::report::Format;
-use crate::translate::PASSES;
+use crate::translate::{PASSES, Trace};
 
 /// Compiles ordinary Python modules to portable C extensions.
 #[derive(Parser)]
@@ -112,7 +111,7 @@ Examples:
         /// A Python file
         file: PathBuf,
         /// Stop after this pass
-        #[arg(long, value_name = "PASS", value_parser = PossibleValuesParser::new(PASSES))]
+        #[arg(long, value_name = "PASS", value_parser = PossibleValuesParser::new(PASSES.map(|pass| pass.name)))]
         after: Option<String>,
         #[command(flatten)]
         shared: Shared,
@@ -194,7 +193,7 @@ pub struct Shared {
     pub jobs: Option<NonZeroUsize>,
     /// Report to profilers (calls), or also to coverage and debuggers (lines)
     #[arg(long, value_name = "LEVEL")]
-    pub trace: Option<TraceLevel>,
+    pub trace: Option<Trace>,
     /// Generate generic code only, without fast paths for the types expected
     #[arg(long)]
     pub no_specialize: bool,

@@ -12,8 +12,8 @@ use crate::driver::build::Placement;
 use crate::driver::config::Config;
 use crate::driver::diff::{Baseline, Listing, Style};
 use crate::driver::jobs::{Jobs, Jobserver};
-use crate::driver::modules::Selection;
 use crate::driver::report::Reporter;
+use crate::driver::selection::Selection;
 use crate::driver::toolchain::Toolchain;
 use crate::driver::{Misuse, Session, build, clean, diff, inspect, make, run};
 use args::{Cli, Command, Shared, Target};
@@ -123,9 +123,7 @@ impl Invocation {
         options.specialize &= !shared.no_specialize;
         options.kernels &= !shared.no_kernels;
         options.line_directives |= shared.line_directives;
-        if let Some(level) = shared.trace {
-            options.trace = level.into();
-        }
+        options.trace = shared.trace.unwrap_or(options.trace);
         let jobs = Jobs::new(shared.jobs, &self.jobserver);
         Ok(Session { options, config, jobs, reporter: &self.reporter })
     }

@@ -10,11 +10,12 @@ use anyhow::{Result, ensure};
 
 use super::cache::Cache;
 use super::digest::Digest;
-use super::modules::{Module, Selection};
+use super::module::Module;
 use super::output::{self, Record};
 use super::report::count;
+use super::selection::Selection;
 use super::stamp::Stamp;
-use super::toolchain::{Toolchain, scratch_folder};
+use super::toolchain::Toolchain;
 use super::{Session, clean, files};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::kernels;
@@ -278,7 +279,7 @@ impl<'a> Builder<'a> {
         }
         files::write(&done.c_file, c)?;
 
-        let scratch = scratch_folder()?;
+        let scratch = files::scratch_folder()?;
         let (object, linked) = (scratch.path().join("module.o"), scratch.path().join("module.so"));
         let mut said = toolchain.compile(&done.c_file, &self.selection.output, &object)?;
         if let Some(runtime) = runtime() {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use super::modules::Selection;
 use super::report::count;
+use super::selection::Selection;
 use super::stamp::{self, Stamp};
 use super::{Session, files, make, output};
 use crate::kernels;

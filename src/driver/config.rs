@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use glob::{MatchOptions, Pattern};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::files;
 use crate::translate::{Options, Trace};
@@ -12,30 +12,12 @@ use crate::translate::{Options, Trace};
 const KEYS: [&str; 7] =
     ["modules", "exclude", "trace", "specialize", "kernels", "kernel-decorators", "line-directives"];
 
-#[derive(Clone, Copy, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum TraceLevel {
-    Off,
-    Calls,
-    Lines,
-}
-
-impl From<TraceLevel> for Trace {
-    fn from(level: TraceLevel) -> Self {
-        match level {
-            TraceLevel::Off => Trace::Off,
-            TraceLevel::Calls => Trace::Calls,
-            TraceLevel::Lines => Trace::Lines,
-        }
-    }
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 struct Table {
     modules: Vec<PathBuf>,
     exclude: Vec<String>,
-    trace: Option<TraceLevel>,
+    trace: Trace,
     specialize: Option<bool>,
     kernels: Option<bool>,
     kernel_decorators: Vec<String>,
@@ -77,7 +59,7 @@ impl Config {
                 specialize: table.specialize.unwrap_or(true),
                 kernels: table.kernels.unwrap_or(true),
                 kernel_decorators: table.kernel_decorators,
-                trace: table.trace.unwrap_or(TraceLevel::Off).into(),
+                trace: table.trace,
                 line_directives: table.line_directives,
             },
             root,

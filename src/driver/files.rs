@@ -47,6 +47,11 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// A private folder for a tool to write to. One that outlives a killed build harms nothing there.
+pub fn scratch_folder() -> Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix("ophid-").tempdir().context("cannot make a temporary folder")
+}
+
 /// Lets make see that `output` is up to date, after `source` was saved without a change.
 pub fn keep_newer(output: &Path, source: &Path) {
     let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();

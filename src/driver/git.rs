@@ -11,8 +11,8 @@ use tempfile::TempDir;
 
 use super::config::Config;
 use super::files;
-use super::modules::{Module, Selection};
-use super::toolchain::scratch_folder;
+use super::module::Module;
+use super::selection::Selection;
 
 /// Copies the Python files of `revision` into a temporary folder, and finds the selection's modules there.
 /// The repository's own index and work tree are left alone.
@@ -23,7 +23,7 @@ pub fn modules_at(revision: &str, selection: &Selection, config: &Config) -> Res
         .context("comparing with a revision needs a git repository")?;
     let top = PathBuf::from(OsString::from_vec(top.trim_ascii_end().to_vec()));
 
-    let scratch = scratch_folder()?;
+    let scratch = files::scratch_folder()?;
     // The repository's folder may itself be a package, so the copy keeps its name.
     let copy = scratch.path().join("tree").join(top.file_name().unwrap_or_default());
     let with_own_index = || {

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::digest::Digest;
-use super::modules::{Module, Selection};
+use super::module::Module;
 use super::report::count;
+use super::selection::Selection;
 use super::stamp::{self, Stamp};
 use super::{Misuse, Session, files};
 use crate::diagnostic::Severity;

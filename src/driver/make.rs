@@ -9,10 +9,10 @@ use minijinja::value::Serde;
 use serde_json::json;
 
 use super::build::{Builder, Placement};
-use super::config::TraceLevel;
-use super::modules::{DEFAULT_OUTPUT, Selection};
+use super::selection::{DEFAULT_OUTPUT, Selection};
 use super::toolchain::Toolchain;
 use super::{Session, clean, files, output};
+use crate::translate::Trace;
 
 const MAKEFILE: &str = include_str!("../../templates/driver/Makefile.j2");
 const PLAN: &str = include_str!("../../templates/driver/modules.mk.j2");
@@ -23,7 +23,7 @@ pub fn init(
     selection: &Selection,
     paths: &[PathBuf],
     switches: &[&str],
-    trace: Option<TraceLevel>,
+    trace: Option<Trace>,
 ) -> Result<()> {
     let names_that_make_reads = ["GNUmakefile", "makefile", "Makefile"];
     if let Some(name) = names_that_make_reads.iter().find(|name| fs::symlink_metadata(name).is_ok()) {

@@ -15,10 +15,12 @@ pub mod inspect;
 mod interpreter;
 pub mod jobs;
 pub mod make;
-pub mod modules;
+mod module;
 mod output;
+mod patch;
 pub mod report;
 pub mod run;
+pub mod selection;
 mod stamp;
 pub mod toolchain;
 

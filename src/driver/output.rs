@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::digest::Digest;
-use super::modules::{Module, Selection};
+use super::module::Module;
+use super::selection::Selection;
 use super::stamp::{Stamp, shadowed_source};
 use super::{files, make};
 

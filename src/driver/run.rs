@@ -8,7 +8,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::build::{Builder, Placement};
-use super::modules::{DEFAULT_OUTPUT, Module, Selection};
+use super::module::Module;
+use super::selection::{DEFAULT_OUTPUT, Selection};
 use super::toolchain::Toolchain;
 use super::{Session, files};
 

@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::digest::Digest;
 use super::files;
-use super::modules::Selection;
+use super::selection::Selection;
 
 const MARK: &str = "@(#)ophid extension ";
 

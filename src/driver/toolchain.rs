@@ -123,7 +123,7 @@ impl Toolchain {
         for (name, text) in &sources {
             files::write(&folder.join(name), text)?;
         }
-        let scratch = scratch_folder()?;
+        let scratch = files::scratch_folder()?;
         let unfinished = scratch.path().join(format!("{stem}.o"));
         let warnings = self.compile(&folder.join(format!("{stem}.c")), &folder, &unfinished)?;
         files::install(&unfinished, &object)?;
@@ -135,11 +135,6 @@ impl Toolchain {
         command.args(&self.compiler[1..]).stdin(Stdio::null());
         command
     }
-}
-
-/// A private folder for a compiler to write to. One that outlives a killed build harms nothing there.
-pub fn scratch_folder() -> Result<tempfile::TempDir> {
-    tempfile::Builder::new().prefix("ophid-").tempdir().context("cannot make a temporary folder")
 }
 
 fn find_compiler() -> Result<Vec<String>> {

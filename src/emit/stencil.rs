@@ -38,13 +38,13 @@ macro_rules! fields {
 }
 pub(super) use fields;
 
-/// Appends to `output` what `template` gives for `fields`.
+/// Appends to `output` what `template` gives for `fields`, which always have the same names in the same order.
 pub fn fill(template: &'static str, fields: &[(&'static str, Field)], output: &mut String) {
     thread_local! {
-        static STENCILS: RefCell<FxHashMap<Vec<(&'static str, Form)>, Stencil>> = RefCell::default();
+        static STENCILS: RefCell<FxHashMap<Vec<Form>, Stencil>> = RefCell::default();
     }
-    let forms = fields.iter().map(|(name, field)| (*name, field.form()));
-    let key = forms.chain([("", Form::Choice(template))]).collect();
+    let forms = fields.iter().map(|(_, field)| field.form());
+    let key = forms.chain([Form::Choice(template)]).collect();
     STENCILS.with_borrow_mut(|stencils| {
         let stencil = stencils.entry(key).or_insert_with(|| Stencil::cut(template, fields));
         for (text, Hole { field, item }) in &stencil.holes {
@@ -59,7 +59,8 @@ pub fn fill(template: &'static str, fields: &[(&'static str, Field)], output: &m
 #[derive(PartialEq, Eq, Hash)]
 enum Form {
     Flag(bool),
-    Choice(&'static str),
+    /// The address of a static string, which is quicker to hash than its text.
+    Choice(*const str),
     Word { is_present: bool },
     Words { count: usize },
 }
@@ -129,7 +130,7 @@ impl Field<'_> {
     fn form(&self) -> Form {
         match self {
             Field::Flag(flag) => Form::Flag(*flag),
-            Field::Choice(choice) => Form::Choice(choice),
+            Field::Choice(choice) => Form::Choice(*choice),
             Field::Word(word) => Form::Word { is_present: word.is_some() },
             Field::Words(words) => Form::Words { count: words.len() },
         }

@@ -10,7 +10,7 @@ pub fn print_module(module: &Module, source: &Source) -> String {
     functions.collect::<Vec<_>>().join("\n")
 }
 
-pub fn print_function(module: &Module, function: &Function, source: &Source) -> String {
+fn print_function(module: &Module, function: &Function, source: &Source) -> String {
     let parameters = function.locals.values().take(function.signature.count());
     let parameters: Vec<&str> = parameters.map(|local| local.name.as_str()).collect();
     let mut text = format!("def {}({}):\n", function.qualname, parameters.join(", "));

@@ -1,33 +1,22 @@
-//! From bytes to a validated syntax tree.
+//! From bytes to a validated syntax tree: [`decode`], [`layout`], [`grammar`], [`builder`] and [`validate`].
 
 mod builder;
-mod codec;
 mod decode;
-mod definitions;
-mod displays;
-mod escapes;
-mod expressions;
-mod first_error;
+mod failure;
 mod grammar;
 mod layout;
 mod limits;
 mod numbers;
-mod patterns;
-mod repr;
-mod statements;
-mod strings;
-mod targets;
-mod tokens;
+mod operators;
 pub mod tree;
 mod unparse;
 mod validate;
-mod wording;
 
 pub use decode::decode;
 pub use unparse::unparse;
 
 use crate::diagnostic::Diagnostic;
-use crate::source::Source;
+use crate::source::{Source, Span};
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 
@@ -35,10 +24,14 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 pub fn parse(source: &Source) -> Result<tree::Module> {
     let (outline, fault) = layout::outline(source);
     if let Some(fault) = fault {
-        return Err(first_error::after_fault(source, &outline, fault));
+        return Err(failure::of_layout(source, &outline, fault));
     }
-    let statements = grammar::parse(&outline).map_err(|failure| first_error::after_failure(source, &outline, failure))?;
+    let statements = grammar::parse(&outline).map_err(|stop| failure::of_grammar(source, &outline, stop))?;
     let module = builder::build(&source.text, &outline, statements)?;
     validate::validate(&module)?;
     Ok(module)
+}
+
+fn refuse<T>(span: Span, message: impl Into<String>) -> Result<T> {
+    Err(Diagnostic::error(span, message))
 }

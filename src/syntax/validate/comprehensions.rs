@@ -4,9 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::{ScopeKind, Validator};
 use crate::source::Span;
-use crate::syntax::builder::refuse;
 use crate::syntax::tree::{Comprehension, ComprehensionKind, ExprId, ExprKind, Name};
-use crate::syntax::{Result, limits};
+use crate::syntax::{Result, limits, refuse};
 
 /// A comprehension that encloses the current expression.
 pub struct Frame<'a> {

@@ -3,10 +3,9 @@
 use super::{ScopeKind, Validator, check_binding, check_distinct, check_names};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::syntax::builder::refuse;
-use crate::syntax::targets::describe;
+use crate::syntax::builder::describe;
 use crate::syntax::tree::{Arguments, ExprId, ExprKind, Parameters, StringPart};
-use crate::syntax::{Result, limits};
+use crate::syntax::{Result, limits, refuse};
 
 impl<'a> Validator<'a> {
     pub fn exprs(&mut self, ids: impl IntoIterator<Item = ExprId>) -> Result<()> {

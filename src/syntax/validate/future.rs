@@ -1,8 +1,7 @@
 //! The `from __future__` imports at the top of a module.
 
-use crate::syntax::Result;
-use crate::syntax::builder::refuse;
 use crate::syntax::tree::{Alias, ExprKind, Literal, Module, Stmt, StmtKind};
+use crate::syntax::{Result, refuse};
 
 const FEATURES: [&str; 10] = [
     "nested_scopes",

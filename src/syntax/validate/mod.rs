@@ -12,10 +12,10 @@ mod statements;
 use rustc_hash::FxHashMap;
 
 use super::Result;
-use super::builder::refuse;
 use super::tree::{Module, Name};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
+use crate::syntax::refuse;
 
 pub fn validate(module: &Module) -> Result<()> {
     let future = future::read(module)?;

@@ -7,11 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::{Validator, check_distinct};
 use crate::diagnostic::Diagnostic;
-use crate::syntax::Result;
-use crate::syntax::builder::refuse;
 use crate::syntax::tree::{
     BinaryOp, ExprId, ExprKind, Literal, MatchCase, Name, Pattern, PatternKind, UnaryOp,
 };
+use crate::syntax::{Result, refuse};
 
 /// A literal key, in a form that is equal exactly when Python finds the keys equal.
 #[derive(PartialEq, Eq, Hash)]

@@ -3,9 +3,8 @@
 use super::{ScopeKind, Validator, check_binding, check_distinct, check_names};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
-use crate::syntax::builder::refuse;
 use crate::syntax::tree::{Alias, ClassDef, ExprId, ExprKind, FunctionDef, Stmt, StmtKind, Try, TypeParam};
-use crate::syntax::{Result, limits};
+use crate::syntax::{Result, limits, refuse};
 
 /// The statements around the current one, within its scope.
 #[derive(Clone, Copy, Default)]

@@ -1,9 +1,10 @@
 //! Turns an expression back into text, spaced and bracketed as CPython stores an annotation under
 //! `from __future__ import annotations`.
 
-use super::expressions::{BINARY_OPERATORS, Precedence};
-use super::repr;
-use super::tree::{
+mod repr;
+
+use crate::syntax::operators::{BINARY_OPERATORS, Precedence};
+use crate::syntax::tree::{
     Arguments, CompareOp, Comprehension, ComprehensionKind, Conversion, DictEntry, ExprId, ExprKind, Literal,
     LogicalOp, Module, Parameter, Parameters, StringPart, Text, UnaryOp,
 };

@@ -169,7 +169,8 @@ impl Stop<'_> {
 
     /// Habits from Python 2 and from C.
     fn other_language(&self) -> Option<Diagnostic> {
-        let joins = |token: &&Token| token.span.end == self.found.span.start && !matches!(self.found.text, "!" | "`");
+        let joins =
+            |token: &&Token| token.span.end == self.found.span.start && !matches!(self.found.text, "!" | "`");
         let previous = self.line.last().filter(joins);
         let (span, pair) = match previous {
             Some(previous) => (previous.span.to(self.found.span), [previous.text, self.found.text]),
@@ -300,10 +301,13 @@ impl Stop<'_> {
     fn missing_comma(&self, operation: &[Token]) -> Option<Diagnostic> {
         let (first, last) = (operation.first()?, operation.last()?);
         let is_name_before_string = operation.len() == 1 && first.is_name() && self.found.is_string();
-        let in_filter = outer_tokens(self.line).take_while(|(_, token)| !token.opens()).any(|(_, token)| token.text == "for");
+        let in_filter = outer_tokens(self.line)
+            .take_while(|(_, token)| !token.opens())
+            .any(|(_, token)| token.text == "for");
         let span = first.span.to(last.span);
         Some(if is_name_before_string || in_filter || SOFT_KEYWORDS.contains(&first.text) {
-            self.here(format!("expected an operator or `,`, found {}", self.found_text())).context(span, "after this")
+            self.here(format!("expected an operator or `,`, found {}", self.found_text()))
+                .context(span, "after this")
         } else {
             Diagnostic::error(span, "expected `,` after this").context(self.found.span, "before this")
         })

@@ -1,8 +1,8 @@
 //! Splits one line of the outline into tokens, for wording an error. Parsing does not use them.
 
-use super::grammar::is_keyword;
-use super::numbers;
 use crate::source::Span;
+use crate::syntax::grammar::is_keyword;
+use crate::syntax::numbers;
 
 const LONG_OPERATORS: [&str; 24] = [
     "...", "**=", "//=", "<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", ":=", "->", "+=",
@@ -43,7 +43,9 @@ impl Token<'_> {
     }
 
     pub fn is_name(&self) -> bool {
-        self.text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !self.text.contains('"') && !self.is_keyword()
+        self.text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            && !self.text.contains('"')
+            && !self.is_keyword()
     }
 
     pub fn is_string_prefix(&self) -> bool {

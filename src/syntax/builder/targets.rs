@@ -1,10 +1,10 @@
 //! Decides which expressions can be assigned to or deleted.
 
-use super::Result;
-use super::builder::{Builder, refuse};
-use super::grammar::Pair;
-use super::tree::{ComprehensionKind, ExprId, ExprKind, Literal};
+use super::Builder;
 use crate::diagnostic::Diagnostic;
+use crate::syntax::grammar::Pair;
+use crate::syntax::tree::{ComprehensionKind, ExprId, ExprKind, Literal};
+use crate::syntax::{Result, refuse};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Binding {

@@ -1,83 +1,17 @@
-//! Finds the modules that the command line means, and names them.
+//! Finds the modules that the command line means.
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use walkdir::WalkDir;
 
 use super::config::Config;
+use super::module::{Module, dotted_parts};
 use super::{Misuse, Session, files};
 use crate::diagnostic::Severity;
-use crate::translate::{Outcome, Unit};
 
 pub const DEFAULT_OUTPUT: &str = "build/ophid";
-
-#[derive(Clone)]
-pub struct Module {
-    /// Dotted. A package's `__init__.py` has the package's name.
-    pub name: String,
-    pub path: PathBuf,
-}
-
-impl Module {
-    /// Names the file at `path`, which was given by itself or found under `folder`.
-    pub fn new(path: PathBuf, folder: Option<&Path>) -> Result<Self> {
-        let file = files::absolute(&path);
-        let mut importable = file.with_extension("");
-        if importable.ends_with("__init__") {
-            importable.pop();
-        }
-        let parts = dotted_parts(&importable, folder.unwrap_or(files::folder_of(&file)));
-        ensure!(
-            !parts.is_empty(),
-            "{} cannot be an extension module: its name may hold only letters, digits, `_` and `-`",
-            path.display()
-        );
-        Ok(Module { name: parts.join("."), path })
-    }
-
-    /// Where the module's outputs go inside the output folder, without a suffix.
-    pub fn stem(&self) -> String {
-        let init =
-            if self.path.ends_with("__init__.py") && self.name != "__main__" { "/__init__" } else { "" };
-        self.name.replace('.', "/") + init
-    }
-
-    pub fn file_name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    /// Hands `bytes`, the module's source, to the compiler. A panic there fails this module alone.
-    pub fn translate(&self, bytes: &[u8], compiler: impl FnOnce(&Unit) -> Outcome) -> Result<Outcome> {
-        let unit = Unit { name: &self.name, file_name: &self.file_name(), bytes };
-        catch_unwind(AssertUnwindSafe(|| compiler(&unit)))
-            .map_err(|_| anyhow!("{}: internal error; this is a bug in ophid", self.path.display()))
-    }
-}
-
-/// The parts of the name under which `importable`, an absolute path without `.py`, is imported. They start at
-/// the outermost package above it, else below `folder`.
-fn dotted_parts<'a>(importable: &'a Path, folder: &Path) -> Vec<&'a str> {
-    let is_package = |path: &&Path| path.join("__init__.py").is_file();
-    let folder = files::absolute(folder);
-    let inside = importable.ancestors().take_while(|path| path.starts_with(&folder));
-    let root = match inside.filter(is_package).last() {
-        Some(package) => package.ancestors().find(|path| !is_package(path)).unwrap_or(Path::new("/")),
-        None => &folder,
-    };
-    let below_root = importable.strip_prefix(root).unwrap_or(importable);
-    let mut parts: Vec<_> = below_root.iter().rev().map_while(name_part).collect();
-    parts.reverse();
-    parts
-}
-
-/// A file or folder name that can be part of a module's name. `importlib` loads more than identifiers.
-fn name_part(part: &OsStr) -> Option<&str> {
-    part.to_str().filter(|text| text.chars().all(|c| c == '-' || unicode_ident::is_xid_continue(c)))
-}
 
 /// The sources that a command works on, and the folder for what it generates.
 pub struct Selection {

@@ -3,13 +3,16 @@
 //! CPython reads a file once, and stops at the first thing wrong. Here the layout pass, the grammar and the tree
 //! builder each have a turn, so an error that one meets may lie after one that the next would have met.
 
-use super::grammar::{self, Failure};
-use super::layout::Fault;
-use super::{builder, limits, wording};
+mod tokens;
+mod wording;
+
 use crate::diagnostic::Diagnostic;
 use crate::source::{Source, Span};
+use crate::syntax::grammar::{self, Failure};
+use crate::syntax::layout::Fault;
+use crate::syntax::{builder, limits};
 
-pub fn after_failure(source: &Source, outline: &str, failure: Failure) -> Diagnostic {
+pub fn of_grammar(source: &Source, outline: &str, failure: Failure) -> Diagnostic {
     match failure {
         Failure::Stuck(offset) => refusal_before(source, outline, offset)
             .unwrap_or_else(|| wording::explain(&source.text, outline, offset)),
@@ -21,7 +24,7 @@ pub fn after_failure(source: &Source, outline: &str, failure: Failure) -> Diagno
 }
 
 /// The outline ends at the fault.
-pub fn after_fault(source: &Source, outline: &str, fault: Fault) -> Diagnostic {
+pub fn of_layout(source: &Source, outline: &str, fault: Fault) -> Diagnostic {
     let stop = match grammar::parse(outline) {
         Err(Failure::Stuck(offset)) if offset < outline.trim_end_matches([' ', '\t']).len() => Some(offset),
         _ => None,
@@ -29,7 +32,8 @@ pub fn after_fault(source: &Source, outline: &str, fault: Fault) -> Diagnostic {
     if let Some(refusal) = refusal_before(source, outline, stop.unwrap_or(outline.len())) {
         return if fault.wins { fault.error } else { refusal };
     }
-    let Some(offset) = stop.filter(|&offset| !fault.wins || wording::is_unexpected_indent(outline, offset)) else {
+    let Some(offset) = stop.filter(|&offset| !fault.wins || wording::is_unexpected_indent(outline, offset))
+    else {
         return fault.error;
     };
     let error = wording::explain(&source.text, outline, offset);

@@ -1,11 +1,11 @@
 //! Builds string literals, joining neighbours and parsing the fields of f- and t-strings.
 
-use super::Result;
-use super::builder::{Builder, refuse, span_of};
 use super::escapes::Escapes;
-use super::grammar::{Children, Pair, Rule, first_child};
-use super::tree::{Conversion, ExprId, ExprKind, Field, Literal, StringPart, Text};
+use super::{Builder, span_of};
 use crate::source::Span;
+use crate::syntax::grammar::{Children, Pair, Rule, first_child};
+use crate::syntax::tree::{Conversion, ExprId, ExprKind, Field, Literal, StringPart, Text};
+use crate::syntax::{Result, refuse};
 
 /// In the order in which they win when joined: plain text next to an f-string is an f-string.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,15 +1,15 @@
 //! Builds what commas and brackets make: tuples, lists, sets, dicts, comprehensions, arguments
 //! and subscripts.
 
-use super::Result;
-use super::builder::{Builder, refuse, span_of};
-use super::grammar::{Children, Pair, Rule, first_child};
 use super::targets::Binding;
-use super::tree::{
-    Arguments, Comprehension, ComprehensionKind, DictEntry, ExprId, ExprKind, ForClause, Keyword,
-};
+use super::{Builder, span_of};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
+use crate::syntax::grammar::{Children, Pair, Rule, first_child};
+use crate::syntax::tree::{
+    Arguments, Comprehension, ComprehensionKind, DictEntry, ExprId, ExprKind, ForClause, Keyword,
+};
+use crate::syntax::{Result, refuse};
 
 /// What stands between two commas in braces.
 enum Entry {

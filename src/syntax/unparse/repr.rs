@@ -1,6 +1,6 @@
 //! Spells literals as Python's `repr` does.
 
-use super::tree::Literal;
+use crate::syntax::tree::Literal;
 
 pub fn literal(literal: &Literal) -> String {
     match literal {
@@ -19,7 +19,7 @@ pub fn literal(literal: &Literal) -> String {
     }
 }
 
-/// `text` is in the form of [`Text`](super::tree::Text).
+/// `text` is in the form of [`Text`](crate::syntax::tree::Text).
 pub fn string(text: &[u8]) -> String {
     quoted(text, code_points(text), is_printable)
 }

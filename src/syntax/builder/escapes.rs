@@ -1,9 +1,8 @@
 //! Decodes the text between a string's quotes.
 
-use super::Result;
-use super::builder::refuse;
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
+use crate::syntax::{Result, refuse};
 
 #[derive(Clone, Copy)]
 pub struct Escapes {
@@ -14,7 +13,7 @@ pub struct Escapes {
 }
 
 impl Escapes {
-    /// Appends the value of `text`, in the form of [`Text`](super::tree::Text) unless it is bytes.
+    /// Appends the value of `text`, in the form of [`Text`](crate::syntax::tree::Text) unless it is bytes.
     /// Errors point at `literal`, as CPython's do.
     pub fn decode(self, mut text: &str, literal: Span, value: &mut Vec<u8>) -> Result<()> {
         if self.is_bytes && !text.is_ascii() {

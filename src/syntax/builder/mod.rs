@@ -1,24 +1,33 @@
-//! The state shared by the modules that turn pest's pairs into the tree.
+//! Turns pest's pairs into the tree.
 //!
 //! Each method is named after what it builds, and refuses what the grammar let through.
+
+mod definitions;
+mod displays;
+mod escapes;
+mod expressions;
+mod patterns;
+mod statements;
+mod strings;
+mod targets;
 
 use cranelift_entity::EntitySet;
 use unicode_normalization::UnicodeNormalization;
 
-use super::Result;
-use super::grammar::{Pair, Pairs, Rule};
-use super::tree::{Expr, ExprId, ExprKind, Module, Name, Requirement};
-use crate::diagnostic::Diagnostic;
 use crate::source::Span;
+use crate::syntax::Result;
+use crate::syntax::grammar::{Pair, Pairs, Rule};
+use crate::syntax::tree::{Expr, ExprId, ExprKind, Module, Name, Requirement};
+pub use targets::describe;
 
-pub struct Builder<'a> {
-    pub source: &'a str,
-    pub outline: &'a str,
-    pub module: Module,
+struct Builder<'a> {
+    source: &'a str,
+    outline: &'a str,
+    module: Module,
     /// Expressions that stand in grouping parentheses, which the tree does not show.
-    pub grouped: EntitySet<ExprId>,
+    grouped: EntitySet<ExprId>,
     /// How many operands are being built, one inside another.
-    pub depth: usize,
+    depth: usize,
 }
 
 pub fn build(source: &str, outline: &str, statements: Pairs) -> Result<Module> {
@@ -42,13 +51,9 @@ pub fn check_lone_line(source: &str, outline: &str, mut parts: Pairs) -> Result<
 }
 
 /// Where a pair is, without the blanks that its last token took.
-pub fn span_of(pair: &Pair) -> Span {
+fn span_of(pair: &Pair) -> Span {
     let span = pair.as_span();
     Span::new(span.start(), span.start() + span.as_str().trim_ascii_end().len())
-}
-
-pub fn refuse<T>(span: Span, message: impl Into<String>) -> Result<T> {
-    Err(Diagnostic::error(span, message))
 }
 
 impl<'a> Builder<'a> {
@@ -56,23 +61,23 @@ impl<'a> Builder<'a> {
         Builder { source, outline, module: Module::default(), grouped: EntitySet::new(), depth: 0 }
     }
 
-    pub fn add(&mut self, kind: ExprKind, span: Span) -> ExprId {
+    fn add(&mut self, kind: ExprKind, span: Span) -> ExprId {
         self.module.exprs.push(Expr { kind, span })
     }
 
-    pub fn name(&self, pair: Pair) -> Name {
+    fn name(&self, pair: Pair) -> Name {
         let span = span_of(&pair);
         let text = &self.source[span.range()];
         Name { text: if text.is_ascii() { text.to_owned() } else { text.nfkc().collect() }, span }
     }
 
     /// The expression's kind, unless parentheses hide it from what surrounds it.
-    pub fn ungrouped(&self, id: ExprId) -> Option<&ExprKind> {
+    fn ungrouped(&self, id: ExprId) -> Option<&ExprKind> {
         (!self.grouped.contains(id)).then(|| &self.module[id].kind)
     }
 
     /// Notes that the module uses syntax from Python `3.minor`.
-    pub fn require(&mut self, minor: u8, feature: &'static str, span: Span) {
+    fn require(&mut self, minor: u8, feature: &'static str, span: Span) {
         if !self.module.requirements.iter().any(|known| known.feature == feature) {
             self.module.requirements.push(Requirement { minor, feature, span });
         }

@@ -1,13 +1,16 @@
 //! Places the events of `primitives::events` where the interpreter would report them.
 //! Runs on freshly lowered code, so that an event which fails takes the handler of its block.
 
+mod branches;
+mod positions;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use indexmap::IndexMap;
-use rustc_hash::FxHashMap;
 
 use crate::ir::*;
 use crate::primitives::events::{self, Event, Parameter};
-use crate::primitives::{Level, Meaning, language};
+use crate::primitives::{Level, Meaning};
+use positions::{Position, Positions, line_of_control, lines_at_start, start_at_first_op};
 
 pub fn place_events(function: &mut Function, level: Level) {
     drop_dead_blocks(&mut function.body);
@@ -31,44 +34,6 @@ struct Tracer<'a> {
     followers: SecondaryMap<BlockId, Vec<BlockId>>,
 }
 
-/// Which line the frame was last on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Position {
-    /// No statement has started; what runs now is the function's prologue.
-    Prologue,
-    On(u32),
-    Unknown,
-}
-
-/// The position at the start of each block that lowering made.
-type Positions = SecondaryMap<BlockId, Option<Position>>;
-
-impl Position {
-    /// The line that `op` moves to, if it has one.
-    fn line_of(self, op: &Op) -> Option<u32> {
-        match op {
-            Op::Statement(line) => Some(*line),
-            _ if self == Position::Prologue => None,
-            Op::Call(call) if call.primitive.meaning == Meaning::Poll => None,
-            Op::Call(Call { line, .. }) | Op::CheckLocal { line, .. } | Op::SetLine(line) => Some(*line),
-            _ => None,
-        }
-        .filter(|&line| line != 0)
-    }
-
-    fn after(self, ops: &[Op]) -> Self {
-        ops.iter().fold(self, |position, op| position.line_of(op).map_or(position, Position::On))
-    }
-}
-
-fn line_of_control(control: &Control) -> Option<u32> {
-    match control {
-        Control::Probe { call: Call { line, .. }, .. } | Control::Yield(Yield { line, .. }) => Some(*line),
-        _ => None,
-    }
-    .filter(|&line| line != 0)
-}
-
 /// Only the header of a loop polls.
 fn poll_of(block: &mut Block) -> Option<&mut Call> {
     block.ops.iter_mut().find_map(|op| match op {
@@ -85,50 +50,6 @@ fn drop_dead_blocks(body: &mut Body) {
         }
     }
     body.order.retain(|&id| reached.contains(id));
-}
-
-/// A statement such as `x = (` starts running on the line of its first operand.
-fn start_at_first_op(ops: &mut [Op]) {
-    let mut next_line = None;
-    for op in ops.iter_mut().rev() {
-        match op {
-            Op::Statement(line) => *line = next_line.take().unwrap_or(0).max(*line),
-            _ => next_line = Position::Unknown.line_of(op).or(next_line),
-        }
-    }
-}
-
-/// Lowering lays a block out after all that lead to it, but for the back edges of loops, which report for themselves.
-fn lines_at_start(body: &Body) -> Positions {
-    let mut known = Positions::new();
-    let mut passed = EntitySet::new();
-    known[body.entry()] = Some(Position::Prologue);
-    for &id in &body.order {
-        passed.insert(id);
-        let block = &body.blocks[id];
-        let start = *known[id].get_or_insert(Position::Unknown);
-        let end = line_of_control(&block.control).map_or(start.after(&block.ops), Position::On);
-        let edges = block.control.targets().map(|target| (target, end));
-        for (target, position) in edges.chain(block.handler.map(|handler| (handler, Position::Unknown))) {
-            if !passed.contains(target) {
-                known[target] = Some(
-                    known[target]
-                        .map_or(position, |other| if other == position { other } else { Position::Unknown }),
-                );
-            }
-        }
-    }
-    known
-}
-
-/// Where a branch leads, as far as the lines of the source can tell.
-enum Destination {
-    Line(u32),
-    End,
-    /// The end of a `finally` clause, from where its selector picks the way on.
-    Selected(Operand, Vec<BlockId>),
-    /// Another branch or an exception comes first.
-    Undecided,
 }
 
 impl Tracer<'_> {
@@ -159,118 +80,6 @@ impl Tracer<'_> {
         let followers = std::mem::take(&mut self.followers);
         self.body.order =
             self.body.order.iter().flat_map(|&id| [id].into_iter().chain(followers[id].clone())).collect();
-    }
-
-    /// The way on from a block whose branch is decided when the C is compiled or the interpreter starts.
-    fn foregone_target(&self, id: BlockId) -> Option<BlockId> {
-        let block = &self.body.blocks[id];
-        let (Control::Branch { then, .. }, Some(Op::Call(call))) = (&block.control, block.ops.last()) else {
-            return None;
-        };
-        (call.primitive.meaning == Meaning::AtLeast || call.primitive.name == language::DEBUG.name)
-            .then_some(*then)
-    }
-
-    fn destination(&self, from: u32, mut id: BlockId) -> Destination {
-        /// Keeps the search short, and ends it in a loop that has no branch.
-        const MOST_BLOCKS: usize = 200;
-        let mut assigned: FxHashMap<Reg, usize> = FxHashMap::default();
-        for _ in 0..MOST_BLOCKS {
-            let block = &self.body.blocks[id];
-            for op in &block.ops {
-                match *op {
-                    Op::Statement(line) if line != from => return Destination::Line(line),
-                    Op::Assign { dest, value: Operand::Int(value) } => {
-                        _ = assigned.insert(dest, value as usize)
-                    }
-                    _ => {}
-                }
-            }
-            id = match (&block.control, self.foregone_target(id)) {
-                (_, Some(next)) | (&Control::Goto(next) | &Control::Yield(Yield { resume: next, .. }), _) => {
-                    next
-                }
-                (Control::Return(_), _) => return Destination::End,
-                (Control::Switch { selector, targets }, _) => {
-                    match selector.reg().and_then(|reg| assigned.get(&reg)) {
-                        Some(&index) => targets[index],
-                        None => return Destination::Selected(*selector, targets.clone()),
-                    }
-                }
-                _ => break,
-            };
-        }
-        Destination::Undecided
-    }
-
-    /// The way from `source` to `target` that reports where `onward` leads.
-    fn branch_edge(
-        &mut self,
-        event: &'static Event,
-        line: u32,
-        source: BlockId,
-        target: BlockId,
-        onward: BlockId,
-    ) -> BlockId {
-        let destination = match self.destination(line, onward) {
-            Destination::Line(line) => line,
-            Destination::End => 0,
-            Destination::Selected(selector, ways) if onward == target => {
-                let targets =
-                    ways.into_iter().map(|way| self.branch_edge(event, line, source, target, way)).collect();
-                return self.add_block(source, source, Vec::new(), Control::Switch { selector, targets });
-            }
-            _ => return target,
-        };
-        let op = self.event(event, line, Operand::Int(destination.into()));
-        self.add_block(source, source, vec![op], Control::Goto(target))
-    }
-
-    fn mark_branches(&mut self, known: &Positions) {
-        let order = self.body.order.clone();
-        let mut retargeted = Vec::new();
-        for (index, &id) in order.iter().enumerate() {
-            let block = &self.body.blocks[id];
-            let is_branch = matches!(block.control, Control::Branch { .. } | Control::Probe { .. });
-            let start = known[id].unwrap_or(Position::Unknown);
-            let Position::On(line) =
-                line_of_control(&block.control).map_or(start.after(&block.ops), Position::On)
-            else {
-                continue;
-            };
-            if !is_branch || self.foregone_target(id).is_some() {
-                continue;
-            }
-            let mut control = block.control.clone();
-            let mut targets: Vec<_> = control.targets_mut().collect();
-            // The edge that falls through is laid out last.
-            targets.sort_by_key(|target| order.get(index + 1) == Some(target));
-            for (target, event) in targets.into_iter().zip([&events::BRANCH_RIGHT, &events::BRANCH_LEFT]) {
-                *target = self.branch_edge(event, line, id, *target, *target);
-            }
-            retargeted.push((id, control));
-        }
-        retargeted.extend(order.iter().flat_map(|&id| self.async_for_branches(id)).flatten());
-        retargeted.into_iter().for_each(|(id, control)| self.body.blocks[id].control = control);
-        self.lay_out_new_blocks();
-    }
-
-    /// `async for` branches by catching `StopAsyncIteration` around a suspension.
-    fn async_for_branches(&mut self, id: BlockId) -> Option<[(BlockId, Control); 2]> {
-        let Block { control: Control::Yield(wait), handler: Some(handler), .. } = &self.body.blocks[id]
-        else {
-            return None;
-        };
-        let (wait, handler) = (wait.clone(), *handler);
-        let Block { ops, control: Control::Goto(exhausted), .. } = &self.body.blocks[handler] else {
-            return None;
-        };
-        if !matches!(&ops[..], [Op::Call(call)] if call.primitive.name == language::END_ASYNC_FOR.name) {
-            return None;
-        }
-        let exhausted = self.branch_edge(&events::BRANCH_RIGHT, wait.line, handler, *exhausted, *exhausted);
-        let resume = self.branch_edge(&events::BRANCH_LEFT, wait.line, id, wait.resume, wait.resume);
-        Some([(id, Control::Yield(Yield { resume, ..wait })), (handler, Control::Goto(exhausted))])
     }
 
     /// A handler that only keeps an iterator alive is none that the interpreter has.

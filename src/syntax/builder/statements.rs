@@ -1,12 +1,12 @@
 //! Builds statements, other than definitions and `match`.
 
-use super::Result;
-use super::builder::{Builder, refuse, span_of};
-use super::expressions::binary_operator;
-use super::grammar::{Children, Pair, Rule, first_child};
 use super::targets::Binding;
-use super::tree::{Alias, ExprId, ExprKind, Handler, IfClause, Name, Stmt, StmtKind, Try, WithItem};
+use super::{Builder, span_of};
 use crate::source::Span;
+use crate::syntax::grammar::{Children, Pair, Rule, first_child};
+use crate::syntax::operators::binary_operator;
+use crate::syntax::tree::{Alias, ExprId, ExprKind, Handler, IfClause, Name, Stmt, StmtKind, Try, WithItem};
+use crate::syntax::{Result, refuse};
 
 impl Builder<'_> {
     pub fn block(&mut self, block: Pair) -> Result<Vec<Stmt>> {

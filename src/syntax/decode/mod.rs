@@ -1,9 +1,12 @@
 //! Bytes to text by Python's rule: a BOM, else a coding line, else UTF-8.
 
-use super::codec::Codec;
-use super::limits;
+mod codec;
+
+use codec::Codec;
+
 use crate::diagnostic::Diagnostic;
 use crate::source::{Source, Span};
+use crate::syntax::limits;
 
 const BOM: &[u8] = b"\xef\xbb\xbf";
 

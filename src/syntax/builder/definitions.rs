@@ -1,12 +1,12 @@
 //! Builds functions, classes and type aliases, with their parameters.
 
-use super::Result;
-use super::builder::{Builder, refuse, span_of};
-use super::grammar::{Children, Pair, Rule, first_child};
-use super::tree::{
+use super::{Builder, span_of};
+use crate::source::Span;
+use crate::syntax::grammar::{Children, Pair, Rule, first_child};
+use crate::syntax::tree::{
     Arguments, ClassDef, ExprId, FunctionDef, Parameter, Parameters, Stmt, StmtKind, TypeParam, TypeParamKind,
 };
-use crate::source::Span;
+use crate::syntax::{Result, refuse};
 
 impl Builder<'_> {
     pub fn definition(&mut self, rule: Rule, mut parts: Children, span: Span) -> Result<Stmt> {

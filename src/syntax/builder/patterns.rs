@@ -1,10 +1,12 @@
 //! Builds `match` statements and their patterns.
 
-use super::Result;
-use super::builder::{Builder, refuse, span_of};
-use super::grammar::{Children, Pair, Rule, first_child};
 use super::targets::describe;
-use super::tree::{ExprId, ExprKind, Literal, MatchCase, Name, Pattern, PatternKind, StmtKind, UnaryOp};
+use super::{Builder, span_of};
+use crate::syntax::grammar::{Children, Pair, Rule, first_child};
+use crate::syntax::tree::{
+    ExprId, ExprKind, Literal, MatchCase, Name, Pattern, PatternKind, StmtKind, UnaryOp,
+};
+use crate::syntax::{Result, refuse};
 
 impl Builder<'_> {
     pub fn match_statement(&mut self, mut parts: Children) -> Result<StmtKind> {
