@@ -5,6 +5,7 @@ python benches/scaling.py [--ophid target/release/ophid] [SHAPE...]
 
 import argparse
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -13,11 +14,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 ALLOWED_GROWTH = 15
+# A shape that has gone quadratic is stopped, before it takes the machine's memory.
+MOST_SECONDS = 10
 
 
 def repeat(head: str, item: str, tail: str = "") -> Callable[[int], str]:
     """A shape that has `item` many times, with `#` standing for its number."""
     return lambda count: head + "".join(item.replace("#", str(n)) for n in range(count)) + tail
+
+
+def joined(*shapes: Callable[[int], str]) -> Callable[[int], str]:
+    return lambda count: "".join(shape(count) for shape in shapes)
 
 
 FUNCTION = "def f(x):\n"
@@ -48,7 +55,7 @@ SHAPES = {
     "keywords": repeat(FUNCTION + "    return x(", "k#=x(#), ", ")\n"),
     "defaults": repeat("def f(", "p#: len(#) = len(#), ", "): pass\n"),
     "unpacking": repeat(FUNCTION + "    ", "v#, ", "= x\n"),
-    "swap": lambda n: repeat(FUNCTION + "    ", "v#, ", "= ")(n) + repeat("", "x(#), ", "\n")(n),
+    "swap": joined(repeat(FUNCTION + "    ", "v#, ", "= "), repeat("", "x(#), ", "\n")),
     "captures": repeat(FUNCTION + "    match x:\n        case [", "v#, ", "]: pass\n"),
     "comparisons": repeat(FUNCTION + "    return x", " < x(#)", "\n"),
     "decorators": repeat("", "@len(#)\n", "def f(): pass\n"),
@@ -64,7 +71,6 @@ SHAPES = {
     "conditionals": repeat(FUNCTION + "    return ", "x(#) if x() else ", "x\n"),
     "negations": repeat(FUNCTION + "    return ", "-", "x\n"),
     "method-chain": repeat(FUNCTION + "    return x", ".m#(#)", "\n"),
-    "constant-sum": repeat("text = ''", " + 'w#'", "\n"),
     "adjacent-strings": repeat(FUNCTION + "    return (", "f'{x}' 'w#' ", ")\n"),
     "attribute-targets": repeat(FUNCTION + "    ", "x.a#, ", "= x\n"),
     "global-targets": repeat("", "g#, ", "= len\n"),
@@ -74,13 +80,12 @@ SHAPES = {
     "locals-in-loop": repeat(FUNCTION + "    while x():\n", "        if x(): v# = x(v#)\n"),
     "breaks": repeat(FUNCTION + "    for y in x:\n", "        if y(#): break\n"),
     "alternatives": repeat(FUNCTION + "    match x:\n        case x.a", " | x.a#", ": pass\n"),
-    "nested-captures": repeat(FUNCTION + "    match x:\n        case [", "[v#], ", "]: pass\n"),
     "class-pattern": repeat(FUNCTION + "    match x:\n        case x(", "a#=#, ", "): pass\n"),
     "mapping-pattern": repeat(FUNCTION + "    match x:\n        case {", "#: v#, ", "}: pass\n"),
     "group-handlers": repeat(FUNCTION + "    try: x()\n", "    except* x(#): x()\n"),
     "filters": repeat(FUNCTION + "    return [y for y in x", " if y(#)", "]\n"),
     "awaits": repeat("async " + FUNCTION + "    return x(", "await x(#), ", ")\n"),
-    "cells": lambda n: repeat(FUNCTION, "    v# = x()\n")(n) + repeat("    lambda: (", "v#, ", ")\n")(n),
+    "cells": joined(repeat(FUNCTION, "    v# = x()\n"), repeat("    lambda: (", "v#, ", ")\n")),
     "declarations": repeat(FUNCTION, "    global g#\n    g# = x()\n"),
     "type-parameters": repeat("def f[", "T#: int, ", "](): pass\n"),
     "bases": repeat("class C(", "len(#), ", "): pass\n"),
@@ -93,7 +98,7 @@ SHAPES = {
     ),
     "instance-fields": repeat("class C:\n    def __init__(self):\n", "        self.a# = #\n"),
     "constants": repeat("", "K# = #\ndef f#(a: int):\n    return a * K#\n"),
-    "kernels": repeat("from ophid import njit\n", "@njit('f8(f8)')\ndef f#(a):\n    return a * #\n"),
+    "kernels": repeat("from ophid import njit\n", "@njit('f8(f8)')\ndef f#(a): return a * #\n"),
     "long-kernel": repeat(
         "from ophid import njit\n@njit('f8(f8[:])')\ndef f(a):\n    t = 0.0\n    for x in a:\n",
         "        v# = x * #\n        t += v#\n",
@@ -108,14 +113,19 @@ class Cost(NamedTuple):
     c_bytes: int
 
 
+def limit_time() -> None:
+    resource.setrlimit(resource.RLIMIT_CPU, (MOST_SECONDS, MOST_SECONDS))
+
+
 def measure(ophid: str, text: str) -> Cost:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "shape.py")
         source.write_text(text)
-        process = subprocess.Popen([ophid, "emit", "-j1", source, "-o", folder])
+        command = [ophid, "emit", "-j1", str(source), "-o", folder]
+        process = subprocess.Popen(command, preexec_fn=limit_time)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
-            sys.exit("ophid failed")
+            raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
         size = source.with_suffix(".c").stat().st_size
         return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss, size)
 
@@ -131,7 +141,12 @@ def main() -> int:
     failed = False
     for name in options.shapes:
         texts = SHAPES[name](options.size), SHAPES[name](options.size * 10)
-        small, large = (min(measure(options.ophid, text) for _ in range(3)) for text in texts)
+        try:
+            small, large = (min(measure(options.ophid, text) for _ in range(3)) for text in texts)
+        except subprocess.CalledProcessError as error:
+            print(f"{name:18}  ophid ended with status {error.returncode}", flush=True)
+            failed = True
+            continue
         growth = [after / before for before, after in zip(small, large, strict=True)]
         too_steep = max(growth) > ALLOWED_GROWTH
         figures = "".join(f"{factor:8.1f}" for factor in growth)

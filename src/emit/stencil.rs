@@ -61,8 +61,12 @@ enum Form {
     Flag(bool),
     /// The address of a static string, which is quicker to hash than its text.
     Choice(*const str),
-    Word { is_present: bool },
-    Words { count: usize },
+    Word {
+        is_present: bool,
+    },
+    Words {
+        count: usize,
+    },
 }
 
 struct Stencil {

@@ -37,9 +37,8 @@ pub fn of_layout(source: &Source, outline: &str, fault: Fault) -> Diagnostic {
         return fault.error;
     };
     let error = wording::explain(&source.text, outline, offset);
-    let [stop_line, error_line, fault_line] =
-        [offset as u32, error.span.start, fault.error.span.start].map(|offset| source.line(offset));
-    if stop_line <= fault_line && stop_line.min(error_line) < fault_line { error } else { fault.error }
+    let [stop, blamed, faulty] = [offset as u32, error.span.start, fault.error.span.start];
+    if stop < faulty && source.line(stop.min(blamed)) < source.line(faulty) { error } else { fault.error }
 }
 
 /// What the tree builder refuses in the logical lines that end before `offset`, each taken by itself.
