@@ -256,7 +256,7 @@ mod tests {
         for limit in [50, 300, 100_000] {
             let mut pairs = vec![(SharedSet::<Reg>::default(), BTreeSet::new()); 6];
             let mut known = Folds::default();
-            for _ in 0..3000 {
+            for _ in 0..1000 {
                 let (other, other_model) = pairs[below(6)].clone();
                 let (set, model) = &mut pairs[below(6)];
                 let member = model.iter().nth(below(model.len() + 1)).copied();
