@@ -28,6 +28,11 @@ def key(args: tuple[Any, ...]) -> bytes | None:
     return None
 
 
+def dispatch(self: Any, /, *args: Any, **keywords: Any) -> Any:
+    """A method. Calls what `self._positional_calls` has for these types, or else `self._call`."""
+    return self._call(*args, **keywords)
+
+
 def thread_limit(limit: int | None) -> int:
     """Returns how many threads a call may use, after setting it unless `limit` is None."""
     global _thread_limit

@@ -1,7 +1,7 @@
-"""Runs a kernel's function on Python objects, where it has no native code.
+"""Runs a kernel on arguments for which it has no native code.
 
 Unless object mode was asked for, numbers are NumPy's, widened as in native code, so that integers
-wrap and a zero divisor gives infinity.
+wrap and a zero divisor gives infinity. Arrays of integers cast what is stored in them.
 """
 
 from __future__ import annotations
@@ -24,12 +24,39 @@ def widen(value: Any) -> Any:
     return value if wide is None else value.astype(wide, copy=False)
 
 
-def narrow(value: Any, to: Type | None) -> Any:
-    """A result, as native code would return it."""
+class _Integers(np.ndarray):
+    """A view that widens the elements that are read, and stores any number, where NumPy's arrays
+    refuse a NaN or one that is too large."""
+
+    def __getitem__(self, index: Any) -> Any:
+        item = super().__getitem__(index)
+        return item if isinstance(item, np.ndarray) else widen(item)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        value = np.asarray(value)
+        if value.dtype.kind == "f" and self.dtype.kind in "iu" and self.dtype != np.uint64:
+            value = value.astype(np.int64)
+        super().__setitem__(index, value.astype(self.dtype, copy=False))
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array if array.ndim else array[()]
+
+
+def as_machine_array(value: Any) -> Any:
+    is_integers = type(value) is np.ndarray and value.dtype.kind in "iu"
+    return value.view(_Integers) if is_integers else value
+
+
+def narrow(value: Any, to: Type | None, originals: dict[int, Any]) -> Any:
+    """A result, as native code would return it. `originals` has the arguments, by their views."""
     if isinstance(to, Number):
         value = to(value)
-    if type(value) is tuple:
-        return tuple([narrow(item, None) for item in value])
+    if id(value) in originals:
+        return originals[id(value)]
+    if type(value) is tuple or (type(value) is list and _Integers in map(type, value)):
+        return type(value)([narrow(item, None, originals) for item in value])
+    if type(value) is _Integers:
+        return value.view(np.ndarray)
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -59,7 +86,18 @@ def row_loop(function: Any, types: Sequence[Type], has_objects: bool) -> Any:
     return loop
 
 
+def widening_loop(wide: Any, is_narrow: Sequence[bool]) -> Any:
+    """Hands all rows to the gufunc `wide`, with a copy of each operand that is too narrow for it."""
+
+    def loop(views: list[Any]) -> None:
+        pairs = zip(views, is_narrow, strict=True)
+        wide(*[widen(it if it.strides[0] else it[:1]) if flag else it for it, flag in pairs])
+
+    return loop
+
+
 def _argument(row: Any, of: Type, has_objects: bool) -> Any:
     if isinstance(of, Array):
-        return row[0] if row.ndim > 1 else row
+        array = row[0] if row.ndim > 1 else row
+        return array if has_objects else as_machine_array(array)
     return row[0].item() if has_objects else widen(row[0])

@@ -8,9 +8,7 @@ from __future__ import annotations
 import sys
 
 from ophid._decorators import (
-    Dispatcher,
     TypingError,
-    _Factory,
     get_num_threads,
     guvectorize,
     jit,
@@ -18,7 +16,9 @@ from ophid._decorators import (
     set_num_threads,
     vectorize,
 )
+from ophid._dispatcher import Dispatcher
 from ophid._native import ROOTS
+from ophid._ufuncs import Factory
 from ophid.types import _NAMES, Type, as_dtype, from_dtype
 
 TYPE_CHECKING = False
@@ -61,7 +61,7 @@ _define("numba.core.types", **_NAMES, Type=Type)
 _define("numba.core.errors", TypingError=TypingError)
 _define("numba.core.dispatcher", Dispatcher=Dispatcher)
 _define("numba.np.numpy_support", as_dtype=as_dtype, from_dtype=from_dtype)
-_define("numba.np.ufunc.gufunc", GUFunc=_Factory)
+_define("numba.np.ufunc.gufunc", GUFunc=Factory)
 ROOTS["numba"] = _MODULES["numba"]
 
 

@@ -1,6 +1,7 @@
-//! What an instance does with its parameters.
+//! What an instance does with its parameters, and what it calls.
 
 use cranelift_entity::PrimaryMap;
+use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::ir::*;
@@ -96,15 +97,36 @@ pub fn becomes_float(instances: &Instances, id: InstanceId, var: Var) -> bool {
     })
 }
 
-/// An instance and all that it calls, callees first.
-pub fn reach(instances: &Instances, id: InstanceId, found: &mut indexmap::IndexSet<InstanceId>) {
-    for statement in flatten(&instances[id].body) {
-        if let Stmt::Call { callee: Callee::Instance(callee), .. } = statement
-            && *callee != id
-            && !found.contains(callee)
-        {
-            reach(instances, *callee, found);
+/// Whether it compares floats, and does nothing else to them that finite numbers could make invalid.
+pub fn only_compares_and_adds(instances: &Instances, id: InstanceId) -> bool {
+    const COMPARISONS: &[&str] = &["lt", "le", "min", "max", "minimum", "maximum"];
+    const HARMLESS: &[&str] =
+        &["load", "add", "sub", "mul", "negative", "abs", "fabs", "eq", "ne", "isnan", "isinf", "isfinite"];
+    let all: Vec<_> =
+        reach(instances, [id]).into_iter().flat_map(|id| flatten(&instances[id].body)).collect();
+    let has_operation = |test: &dyn Fn(&str) -> bool| {
+        let mut fits = |it: &Expr| matches!(it, Expr::Op(name, of, _) if !of.is_integer() && test(name));
+        all.iter().flat_map(|each| each.reads()).any(|value| value.any(&mut fits))
+    };
+    has_operation(&|name| COMPARISONS.contains(&name))
+        && !has_operation(&|name| !COMPARISONS.contains(&name) && !HARMLESS.contains(&name))
+        && !all.iter().any(|each| matches!(each, Stmt::Call { callee: Callee::Linked { .. }, .. }))
+}
+
+/// Some instances and all that they call, callees first.
+pub fn reach(instances: &Instances, roots: impl IntoIterator<Item = InstanceId>) -> IndexSet<InstanceId> {
+    fn visit(instances: &Instances, id: InstanceId, found: &mut IndexSet<InstanceId>) {
+        for statement in flatten(&instances[id].body) {
+            if let Stmt::Call { callee: Callee::Instance(callee), .. } = statement
+                && *callee != id
+                && !found.contains(callee)
+            {
+                visit(instances, *callee, found);
+            }
         }
+        found.insert(id);
     }
-    found.insert(id);
+    let mut found = IndexSet::new();
+    roots.into_iter().for_each(|id| visit(instances, id, &mut found));
+    found
 }

@@ -160,7 +160,11 @@ impl Finder<'_> {
                 }
                 Known::Kernel(*def, how.clone())
             }
-            (Known::Decorator(how), _) if how.form == Form::Wrapped => callee.clone(),
+            (Known::Decorator(how), _) if how.form == Form::Wrapped => {
+                let mut given = positional.iter().chain(keywords.iter().map(|(_, value)| value));
+                let signatures = given.find_map(signatures_within).unwrap_or_default();
+                Known::Decorator(Rc::new(Decoration { signatures, ..(**how).clone() }))
+            }
             (Known::Partial(parts), _) => {
                 let (callee, first, earlier) = &**parts;
                 self.call(callee, [first.clone(), positional].concat(), [earlier.clone(), keywords].concat())
@@ -239,6 +243,16 @@ fn decorator(form: Form, positional: &[Known], keywords: &Keywords) -> Known {
         is_fastmath: is("fastmath", Known::Bool(true)),
         wants_objects: is("forceobj", Known::Bool(true)),
     }))
+}
+
+/// A list of signatures, alone or in a pair with a layout.
+fn signatures_within(value: &Known) -> Option<Vec<Signature>> {
+    let Known::Items(items) = value else { return None };
+    match &items[..] {
+        [list @ Known::Items(_), Known::Text(_)] => signatures_within(list),
+        [] => None,
+        _ => items.iter().map(|item| signature(item).filter(|_| item.as_type().is_none())).collect(),
+    }
 }
 
 fn signature(written: &Known) -> Option<Signature> {

@@ -2,9 +2,11 @@
 //!
 //! Where the least and the greatest value of an index follow from what is known before a loop, one test
 //! there chooses between a copy of the loop without the check and the loop as it was. So an index that
-//! is out of range still fails in the iteration that reaches it.
+//! is out of range still fails in the iteration that reaches it. The same test rules out broadcasting
+//! along an innermost loop, which would keep it from becoming vector code.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 
 use super::ir::*;
 use super::types::Scalar;
@@ -36,11 +38,13 @@ struct Range {
     is_plain: bool,
     /// What must hold for the bounds to be free of overflow.
     given: Vec<Expr>,
+    /// The loops that make it move.
+    counters: Vec<Var>,
 }
 
 impl Range {
     fn exactly(value: Expr) -> Range {
-        Range { low: value.clone(), high: value, is_plain: true, given: Vec::new() }
+        Range { low: value.clone(), high: value, is_plain: true, given: Vec::new(), counters: Vec::new() }
     }
 
     fn exact(self) -> Option<Expr> {
@@ -49,7 +53,7 @@ impl Range {
 }
 
 struct Scan {
-    changing: FxHashSet<Var>,
+    changing: IndexSet<Var>,
     known: FxHashMap<Var, Range>,
     tests: Vec<Expr>,
 }
@@ -58,8 +62,7 @@ impl Scan {
     /// Removes the checks that it can from a loop, and returns the tests that stand in for them.
     fn of(statement: &mut Stmt) -> Vec<Expr> {
         let block = std::slice::from_mut(statement);
-        let changing = flatten(block).into_iter().flat_map(Stmt::writes).collect();
-        let mut scan = Scan { changing, known: FxHashMap::default(), tests: Vec::new() };
+        let mut scan = Scan { changing: writes(block), known: FxHashMap::default(), tests: Vec::new() };
         scan.block(block, false);
         scan.tests
     }
@@ -71,12 +74,19 @@ impl Scan {
             {
                 *statement = Stmt::Assign(*dest, index.clone());
             }
+            if let Stmt::For { counter, body, .. } = statement
+                && !flatten(body).into_iter().any(Stmt::is_loop)
+            {
+                self.assume_no_broadcast(body, *counter);
+            }
             let inside = flatten(std::slice::from_ref(statement));
             let written: Vec<_> = inside.iter().flat_map(|each| each.writes()).collect();
             let may_skip = inside.iter().any(|each| matches!(each, Stmt::Break | Stmt::Continue));
             let learned = match statement {
                 Stmt::Assign(dest, value) => self.range(value).map(|range| (*dest, range)),
-                Stmt::For { counter, start, stop, .. } => self.counter(start, stop).map(|it| (*counter, it)),
+                Stmt::For { counter, start, stop, .. } => {
+                    self.counter(*counter, start, stop).map(|it| (*counter, it))
+                }
                 _ => None,
             };
             let (is_branch, is_loop) =
@@ -102,20 +112,44 @@ impl Scan {
         if (is_conditional && !range.is_plain) || is_surely_negative(&range.low) {
             return None;
         }
-        for test in range.given.into_iter().chain([int("spans", [range.low, range.high, length])]) {
-            if !self.tests.contains(&test) {
-                self.tests.push(test);
-            }
-        }
+        let tests = range.given.into_iter().chain([int("spans", [range.low, range.high, length])]);
+        tests.for_each(|test| self.require(test));
         Some(())
     }
 
-    fn counter(&self, start: &Expr, stop: &Expr) -> Option<Range> {
+    fn require(&mut self, test: Expr) {
+        if !self.tests.contains(&test) {
+            self.tests.push(test);
+        }
+    }
+
+    fn assume_no_broadcast(&mut self, body: &mut [Stmt], counter: Var) {
+        for value in body.iter_mut().flat_map(Stmt::reads_mut) {
+            value.rewrite(&mut |value| {
+                if let Expr::Op("stretch", _, args) = value
+                    && args[0] == Expr::Var(counter)
+                    && let Some(step) = self.range(&args[1]).and_then(Range::exact)
+                {
+                    self.require(int("eq", [step, Expr::Int(1)]));
+                    *value = Expr::Var(counter);
+                }
+            });
+        }
+    }
+
+    fn counter(&self, counter: Var, start: &Expr, stop: &Expr) -> Option<Range> {
         let (start, stop) = (self.range(start)?, self.range(stop)?);
         let mut given = [&start.given[..], &stop.given].concat();
         let moving = [&start, &stop].into_iter().filter(|bound| bound.low != bound.high);
         given.extend(moving.map(|bound| int("le", [bound.low.clone(), bound.high.clone()])));
-        Some(Range { low: start.low, high: int("sub", [stop.high, Expr::Int(1)]), is_plain: true, given })
+        let counters = [&start.counters[..], &stop.counters, &[counter]].concat();
+        Some(Range {
+            low: start.low,
+            high: int("sub", [stop.high, Expr::Int(1)]),
+            is_plain: true,
+            given,
+            counters,
+        })
     }
 
     fn range(&self, value: &Expr) -> Option<Range> {
@@ -124,12 +158,17 @@ impl Scan {
             Expr::Op(name, Scalar::I8, args) if *name != "load" => {
                 (*name, args.iter().map(|each| self.range(each)).collect::<Option<Vec<_>>>()?)
             }
+            Expr::Cast(from, ..)
+                if from.is_integer() && !value.vars().iter().any(|it| self.changing.contains(it)) =>
+            {
+                return Some(Range::exactly(value.clone()));
+            }
             Expr::Op(..) | Expr::Cast(..) => return None,
             _ => return Some(Range::exactly(value.clone())),
         };
         let exact: Vec<_> = ranges.iter().map(|range| range.clone().exact()).collect();
         let mut given: Vec<_> = ranges.iter().flat_map(|range| range.given.clone()).collect();
-        // Bounds from two moving operands would be too wide; an inner loop gets its turn at those.
+        let counters: Vec<_> = ranges.iter().flat_map(|range| range.counters.clone()).collect();
         let (low, high) = match (name, &ranges[..], &exact[..]) {
             _ if let Some(args) = exact.iter().cloned().collect() => {
                 let value = Expr::Op(name, Scalar::I8, args);
@@ -144,6 +183,12 @@ impl Scan {
                 int(name, [from.clone(), moving.high.clone()]),
                 int(name, [from.clone(), moving.low.clone()]),
             ),
+            // Operands that move together would give bounds that are too wide; an inner loop gets its turn.
+            ("add" | "sub", [a, b], _) if !a.counters.iter().any(|it| b.counters.contains(it)) => {
+                given.extend([&a.low, &a.high, &b.low, &b.high].map(|end| int("is_small", [end.clone()])));
+                let (first, last) = if name == "add" { (&b.low, &b.high) } else { (&b.high, &b.low) };
+                (int(name, [a.low.clone(), first.clone()]), int(name, [a.high.clone(), last.clone()]))
+            }
             ("mul", [moving, _], [_, Some(by)]) | ("mul", [_, moving], [Some(by), _]) => {
                 given.extend([&moving.low, &moving.high, by].map(|factor| int("is_small", [factor.clone()])));
                 let ends = [&moving.low, &moving.high].map(|end| int("mul", [end.clone(), by.clone()]));
@@ -151,9 +196,13 @@ impl Scan {
             }
             _ => return None,
         };
-        let mut size = 0;
-        let is_large = low.any(&mut |_| (size += 1, size > MAX_SIZE).1);
-        (!is_large).then_some(Range { low, high, is_plain: false, given })
+        (low.size().max(high.size()) <= MAX_SIZE).then_some(Range {
+            low,
+            high,
+            is_plain: false,
+            given,
+            counters,
+        })
     }
 }
 

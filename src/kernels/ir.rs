@@ -91,13 +91,13 @@ pub enum Stmt {
         start: Expr,
         stop: Expr,
         body: Vec<Stmt>,
-        sharing: Option<Sharing>,
+        schedule: Schedule,
     },
     Loop(Vec<Stmt>),
     Break,
     Continue,
     Return(Vec<Expr>),
-    /// `_kernels.py` gives the format of `text`.
+    /// `_native.py` gives the format of `text`.
     Fail {
         text: String,
         values: Vec<(Scalar, Expr)>,
@@ -122,11 +122,14 @@ pub enum Callee {
     },
 }
 
-/// How the iterations of a `prange` loop are shared among threads.
-#[derive(Debug, Clone)]
-pub struct Sharing {
-    /// Each variable that is accumulated, and the operation that combines two threads' values.
-    pub reductions: Vec<(Var, &'static str)>,
+#[derive(Debug, Clone, PartialEq)]
+pub enum Schedule {
+    InOrder,
+    /// No iteration reads or writes an element that another writes.
+    Independent,
+    /// Among threads. Has each variable that is accumulated, and the operation that combines two
+    /// threads' values.
+    Shared(Vec<(Var, &'static str)>),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -137,8 +140,21 @@ pub struct Mode {
     pub is_parallel: bool,
     /// Whether it is part of a ufunc's loop, and so must agree with the branch-free form.
     pub is_elementwise: bool,
+    /// Whether NumPy reads the floating-point flags afterwards.
+    pub reports_flags: bool,
+    pub is_fastmath: bool,
+    /// Whether it is a function of `prelude.py`, and not of the module.
+    pub is_prelude: bool,
     /// What a global or closure variable is taken for when nothing tells its type.
     pub guess: Scalar,
+}
+
+/// The memory of an array that is a parameter.
+#[derive(Debug, Clone)]
+pub struct Extent {
+    pub data: Var,
+    pub start: Expr,
+    pub end: Expr,
 }
 
 /// A function, typed for one list of parameter types.
@@ -149,9 +165,10 @@ pub struct Instance {
     pub vars: PrimaryMap<Var, Variable>,
     /// The variables that each parameter arrives in.
     pub parameters: Vec<Vec<Var>>,
+    pub extents: Vec<Extent>,
     pub result: Type,
     pub body: Vec<Stmt>,
-    /// What must be true of the names that it and its callees read; `_kernels.py` gives the format.
+    /// What must be true of the names that it and its callees read; `_native.py` gives the format.
     pub needs: IndexSet<String>,
     pub uses_guess: bool,
     pub is_recursive: bool,
@@ -171,6 +188,15 @@ pub fn op<const N: usize>(name: &'static str, of: Scalar, args: [Expr; N]) -> Ex
         ("mul" | "and", [Expr::Int(1), same]) | ("mul" | "and", [same, Expr::Int(1)])
             if name == "mul" || of == Scalar::B1 =>
         {
+            same.clone()
+        }
+        ("floordiv", [value, Expr::Int(by @ 1..)]) if by.count_ones() == 1 => {
+            Expr::Op("rshift", of, vec![value.clone(), Expr::Int(by.ilog2().into())])
+        }
+        ("mod", [value, Expr::Int(by @ 1..)]) if by.count_ones() == 1 => {
+            Expr::Op("and", of, vec![value.clone(), Expr::Int(by - 1)])
+        }
+        ("stretch", [same @ Expr::Int(0), _] | [same, Expr::Int(1)] | [_, same @ Expr::Int(0)]) => {
             same.clone()
         }
         ("at", [same, Expr::Int(0), _]) => same.clone(),
@@ -225,6 +251,21 @@ impl Expr {
         test(self) || self.children().iter().any(|child| child.any(test))
     }
 
+    /// How many nodes it has.
+    pub fn size(&self) -> usize {
+        1 + self.children().iter().map(Expr::size).sum::<usize>()
+    }
+
+    /// Applies `change` to every expression in it, the innermost first.
+    pub fn rewrite(&mut self, change: &mut impl FnMut(&mut Expr)) {
+        match self {
+            Expr::Op(_, _, args) => args.iter_mut().for_each(|arg| arg.rewrite(change)),
+            Expr::Cast(_, _, value) => value.rewrite(change),
+            _ => {}
+        }
+        change(self);
+    }
+
     pub fn vars(&self) -> Vec<Var> {
         match self {
             Expr::Var(var) => vec![*var],
@@ -245,6 +286,22 @@ impl Stmt {
             Stmt::Fail { values, .. } => values.iter().map(|(_, value)| value).collect(),
             Stmt::Line(_) | Stmt::Loop(_) | Stmt::Break | Stmt::Continue => Vec::new(),
         }
+    }
+
+    pub fn reads_mut(&mut self) -> Vec<&mut Expr> {
+        match self {
+            Stmt::Assign(_, a) | Stmt::Allocate { bytes: a, .. } | Stmt::If { test: a, .. } => vec![a],
+            Stmt::Store { address: a, value: b, .. }
+            | Stmt::Index { index: a, length: b, .. }
+            | Stmt::For { start: a, stop: b, .. } => vec![a, b],
+            Stmt::Return(args) | Stmt::Call { args, .. } => args.iter_mut().collect(),
+            Stmt::Fail { values, .. } => values.iter_mut().map(|(_, value)| value).collect(),
+            Stmt::Line(_) | Stmt::Loop(_) | Stmt::Break | Stmt::Continue => Vec::new(),
+        }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self, Stmt::For { .. } | Stmt::Loop(_))
     }
 
     pub fn writes(&self) -> Vec<Var> {
@@ -281,4 +338,21 @@ pub fn flatten(block: &[Stmt]) -> Vec<&Stmt> {
         statement.blocks().into_iter().for_each(|inner| found.extend(flatten(inner)));
     }
     found
+}
+
+pub fn reads(block: &[Stmt]) -> IndexSet<Var> {
+    flatten(block).into_iter().flat_map(Stmt::reads).flat_map(Expr::vars).collect()
+}
+
+pub fn writes(block: &[Stmt]) -> IndexSet<Var> {
+    flatten(block).into_iter().flat_map(Stmt::writes).collect()
+}
+
+/// Loops over a shape in C order, with a counter for each axis. `schedule` is that of the innermost.
+pub fn nest(counters: &[Var], shape: &[Expr], mut body: Vec<Stmt>, mut schedule: Schedule) -> Vec<Stmt> {
+    for (&counter, stop) in counters.iter().zip(shape).rev() {
+        let schedule = std::mem::replace(&mut schedule, Schedule::InOrder);
+        body = vec![Stmt::For { counter, start: Expr::Int(0), stop: stop.clone(), body, schedule }];
+    }
+    body
 }

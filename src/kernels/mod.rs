@@ -1,7 +1,7 @@
 //! Native code for functions under `@vectorize`, `@guvectorize`, `@njit` and `@jit`.
 //!
 //! ```text
-//! tree -> find (decorators) -> entries (signatures) -> lower (types, IR) -> hoist, lanes -> emit
+//! tree -> find (decorators) -> entries (signatures) -> lower (types, IR) -> hoist, interleave, lanes -> emit
 //! ```
 //!
 //! Kernels are lowered from the syntax tree and not from the generic ops, because everything that makes
@@ -11,12 +11,15 @@
 //! The result is only an offer. Each function is also compiled like any other, and the decorators, which
 //! are objects at run time (`python/ophid`), use its native entries where they fit.
 
+mod aliases;
 mod effects;
 mod emit;
 mod entries;
 mod evaluate;
 mod find;
+mod guesses;
 mod hoist;
+mod interleave;
 mod ir;
 mod known;
 mod lanes;
@@ -32,13 +35,15 @@ use rustc_hash::FxHashMap;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::Source;
-use crate::syntax::tree;
+use crate::syntax::{self, tree};
 use crate::translate::{Options, Trace};
 use entries::{Chooser, Entry};
 use find::Def;
 use known::{Decoration, DefId, Form, core_ranks};
-use lower::Program;
+use lower::{Origin, Program};
 pub use runtime::{HEADER_NAME, LIBRARY, header, is_included_by};
+
+const PRELUDE: &str = include_str!("../../templates/kernels/prelude.py");
 
 /// What became of one kernel.
 pub struct Verdict {
@@ -89,7 +94,10 @@ pub fn compile(
         return outcome;
     }
     let finder = find::find(tree, &options.kernel_decorators);
-    let (mut program, mut kernels) = (Program::new(&finder, source), Vec::new());
+    let prelude = Source::new(PRELUDE.to_owned());
+    let prelude_tree = syntax::parse(&prelude).expect("the prelude is valid");
+    let prelude = Origin { finder: &find::find(&prelude_tree, &[]), source: &prelude };
+    let (mut program, mut kernels) = (Program::new(Origin { finder: &finder, source }, prelude), Vec::new());
     for (id, def) in finder.defs.iter().filter(|(_, def)| !def.decorations.is_empty()) {
         let mut chooser = Chooser { program: &mut program, def: id, entries: Vec::new() };
         let (name, mut generic) = (&def.node.name, None);

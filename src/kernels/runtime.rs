@@ -27,8 +27,7 @@ const SOURCES: &[(&str, &str)] =
 pub const LIBRARY: &str = include_str!("../../templates/kernels/library.c");
 
 /// In the order in which they import each other.
-const MODULES: &[(&str, &str)] =
-    files!("python/ophid/", ".py": "types", "_native", "_generic", "_decorators", "_stand_in");
+const MODULES: &[(&str, &str)] = files!("python/ophid/", ".py": "types", "_native", "_generic", "_wrapper", "_dispatcher", "_ufuncs", "_decorators", "_stand_in");
 
 pub fn header() -> &'static str {
     static HEADER: LazyLock<String> = LazyLock::new(|| {

@@ -6,16 +6,20 @@ use rustc_hash::FxHashSet;
 use super::ir::*;
 
 /// `None` if the loop can end early, or carries a variable along that is not a plain accumulator.
-pub fn share(body: &[Stmt], counter: Var) -> Option<Sharing> {
+pub fn share(body: &[Stmt], counter: Var) -> Option<Schedule> {
     let all = flatten(body);
     if breaks(body) || all.iter().any(|each| matches!(each, Stmt::Return(_))) {
         return None;
     }
-    let written: FxHashSet<_> = all.iter().flat_map(|each| each.writes()).collect();
+    let reductions = carried(body, counter).into_iter().map(|var| Some((var, combiner(&all, var)?)));
+    Some(Schedule::Shared(reductions.collect::<Option<_>>()?))
+}
+
+/// The variables that take a value from one iteration of a loop to the next.
+pub fn carried(body: &[Stmt], counter: Var) -> IndexSet<Var> {
     let mut inherited = IndexSet::new();
     find_inherited(body, &mut FxHashSet::from_iter([counter]), &mut inherited);
-    let carried = inherited.into_iter().filter(|var| written.contains(var));
-    Some(Sharing { reductions: carried.map(|var| Some((var, combiner(&all, var)?))).collect::<Option<_>>()? })
+    &inherited & &writes(body)
 }
 
 /// Whether a loop with this body has a `break` of its own.

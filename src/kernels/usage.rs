@@ -14,7 +14,8 @@ use crate::syntax::tree::*;
 const TAKE_ARRAYS: &[&str] = &[
     "len", "enumerate", "zip", "sum", "prod", "mean", "var", "std", "any", "all", "argmin", "argmax", "amin",
     "amax", "nansum", "nanmean", "nanmin", "nanmax", "dot", "copy", "cumsum", "empty_like", "zeros_like",
-    "ones_like", "full_like", "searchsorted", "ascontiguousarray",
+    "ones_like", "full_like", "searchsorted", "ascontiguousarray", "cumprod", "sort", "argsort", "partition",
+    "median", "nanmedian", "unique", "diff", "nonzero", "flatnonzero", "roll", "append", "norm",
 ];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -24,6 +25,10 @@ pub struct Hint {
     pub is_integer: bool,
     /// Whether anything but reading its elements and its shape is done with it.
     pub escapes: bool,
+    /// Whether it, or its elements, are used as a condition.
+    pub is_tested: bool,
+    /// Whether they are an operand of arithmetic or of a comparison.
+    pub is_computed_with: bool,
 }
 
 #[derive(Default)]
@@ -31,6 +36,8 @@ pub struct Usage {
     hints: FxHashMap<String, Hint>,
     pub locals: FxHashSet<String>,
     pub returns_value: bool,
+    /// Whether it goes over elements in a way that suits an array of any rank.
+    pub takes_any_rank: bool,
 }
 
 impl Usage {
@@ -59,7 +66,9 @@ struct Reader<'a> {
     usage: Usage,
 }
 
-const ANY: Hint = Hint { rank: 0, is_integer: false, escapes: true };
+const ANY: Hint =
+    Hint { rank: 0, is_integer: false, escapes: true, is_tested: false, is_computed_with: false };
+const TEST: Hint = Hint { is_tested: true, ..ANY };
 const INTEGER: Hint = Hint { is_integer: true, ..ANY };
 
 fn array(rank: usize) -> Hint {
@@ -82,13 +91,13 @@ impl Reader<'_> {
                     self.statements(orelse);
                 }
                 StmtKind::While { test, body, orelse } => {
-                    self.read(*test, ANY);
+                    self.read(*test, TEST);
                     self.statements(body);
                     self.statements(orelse);
                 }
                 StmtKind::If { clauses, orelse } => {
                     for clause in clauses {
-                        self.read(clause.test, ANY);
+                        self.read(clause.test, TEST);
                         self.statements(&clause.body);
                     }
                     self.statements(orelse);
@@ -159,13 +168,16 @@ impl Reader<'_> {
 
     fn read(&mut self, id: ExprId, wanted: Hint) {
         let tree = self.finder.tree;
-        let number = Hint { is_integer: wanted.is_integer, ..ANY };
+        self.usage.takes_any_rank |= ["flat", "ndindex", "ravel", "flatten"].contains(&last_name(tree, id));
+        let number = Hint { rank: 0, escapes: true, ..wanted };
         match &tree[id].kind {
             ExprKind::Name(name) => {
                 let hint = self.usage.hints.entry(name.clone()).or_default();
                 hint.rank = hint.rank.max(wanted.rank).min(4);
                 hint.is_integer |= wanted.is_integer;
                 hint.escapes |= wanted.escapes;
+                hint.is_tested |= wanted.is_tested;
+                hint.is_computed_with |= wanted.is_computed_with;
             }
             ExprKind::Subscript { value, index } => {
                 let parts = subscripts(tree, index);
@@ -197,8 +209,15 @@ impl Reader<'_> {
                     BinaryOp::LShift | BinaryOp::RShift | BinaryOp::Xor => INTEGER,
                     _ => number,
                 };
+                let hint = Hint { is_computed_with: true, ..hint };
                 self.read(*left, hint);
                 self.read(*right, hint);
+            }
+            kind @ ExprKind::Compare { .. } => operands(kind)
+                .into_iter()
+                .for_each(|each| self.read(each, Hint { is_computed_with: true, ..ANY })),
+            kind @ (ExprKind::Logical { .. } | ExprKind::Unary { op: UnaryOp::Not, .. }) => {
+                operands(kind).into_iter().for_each(|each| self.read(each, TEST))
             }
             ExprKind::Call { callee, arguments } => {
                 self.read(*callee, Hint { rank: wanted.rank, ..ANY });
@@ -231,11 +250,13 @@ impl Reader<'_> {
         }
         match name {
             "range" | "prange" => vec![INTEGER; count],
-            "empty" | "zeros" | "ones" | "full" => vec![INTEGER],
+            "empty" | "zeros" | "ones" | "full" | "eye" => vec![INTEGER],
+            "linspace" => vec![ANY, ANY, INTEGER],
+            "bincount" => vec![Hint { rank: 1, ..INTEGER }, array(1)],
             "len" => vec![Hint { escapes: false, ..array(1) }],
             "min" | "max" if count == 1 => vec![array(1)],
             "min" | "max" | "abs" => vec![Hint { rank: 0, ..wanted }; count],
-            "zip" | "dot" => vec![array(1); count],
+            "zip" | "dot" | "outer" => vec![array(1); count],
             _ if TAKE_ARRAYS.contains(&name) => vec![array(wanted.rank.max(1))],
             _ => Vec::new(),
         }

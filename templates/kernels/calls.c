@@ -208,3 +208,24 @@ static PyObject *oph_engine_key(PyObject *self, PyObject *args)
     if (!oph_extend_key(&key, args)) Py_RETURN_NONE;
     return PyBytes_FromStringAndSize((char *)key.words, (Py_ssize_t)(key.length * sizeof *key.words));
 }
+
+/* The names of a dispatcher's attributes. */
+static PyObject *oph_calls_name, *oph_call_name;
+
+static PyObject *oph_engine_dispatch(PyObject *self, PyObject *all, PyObject *keywords)
+{
+    PyObject *dispatcher = PyTuple_GetItem(all, 0), *args, *call = NULL, *result;
+    if (!dispatcher || !(args = PyTuple_GetSlice(all, 1, PY_SSIZE_T_MAX))) return NULL;
+    if (!keywords || !PyDict_GET_SIZE(keywords)) {
+        PyObject *key = oph_engine_key(self, args);
+        PyObject *calls = key ? PyObject_GetAttr(dispatcher, oph_calls_name) : NULL;
+        call = calls ? Py_XNewRef(PyDict_GetItemWithError(calls, key)) : NULL;
+        Py_XDECREF(calls);
+        Py_XDECREF(key);
+    }
+    if (!call && !PyErr_Occurred()) call = PyObject_GetAttr(dispatcher, oph_call_name);
+    result = call ? PyObject_Call(call, args, keywords) : NULL;
+    Py_XDECREF(call);
+    Py_DECREF(args);
+    return result;
+}

@@ -16,6 +16,21 @@ static PyMethodDef oph_engine_functions[] = {
     {NULL, NULL, 0, NULL},
 };
 
+static int oph_fill_engine(PyObject *module)
+{
+    static PyMethodDef dispatch = {"dispatch", (PyCFunction)(void (*)(void))oph_engine_dispatch, METH_VARARGS | METH_KEYWORDS, NULL};
+    PyObject *function, *method;
+    int status;
+    if (!(oph_calls_name = PyUnicode_InternFromString("_positional_calls"))) return -1;
+    if (!(oph_call_name = PyUnicode_InternFromString("_call"))) return -1;
+    function = PyCFunction_New(&dispatch, NULL);
+    method = function ? PyInstanceMethod_New(function) : NULL;
+    status = PyModule_AddObjectRef(module, "dispatch", method);
+    Py_XDECREF(method);
+    Py_XDECREF(function);
+    return status < 0 ? -1 : PyModule_AddFunctions(module, oph_engine_functions);
+}
+
 /* The modules of `python/ophid`, by name. They are not in `sys.modules`, where the package itself may be. */
 static PyObject *oph_parts;
 static int oph_load_decorators(PyObject *modules);
@@ -24,7 +39,7 @@ static int oph_load_part(PyObject *modules, const char *name, oph_spec *body, co
 {
     PyObject *module = PyModule_New(name);
     int status = module ? PyDict_SetItemString(modules, name, module) : -1;
-    if (status == 0) status = body ? oph_execute_module(module, body, file_name) : PyModule_AddFunctions(module, oph_engine_functions);
+    if (status == 0) status = body ? oph_execute_module(module, body, file_name) : oph_fill_engine(module);
     Py_XDECREF(module);
     return status;
 }

@@ -198,7 +198,7 @@ OPH_INLINE int oph_is_reduction(const oph_operand *operands, oph_i8 count)
            !oph_overlaps(&operands[1], &operands[2], count);
 }
 
-#define OPH_ALIGNMENT 32
+#define OPH_ALIGNMENT 64
 #define oph_memory_of(owner) ((char *)((owner) + 1) + (0 - (uintptr_t)((owner) + 1)) % OPH_ALIGNMENT)
 
 OPH_SHARED oph_owner oph_allocate(oph_run *run, oph_i8 bytes, int zeroed)

@@ -6,15 +6,21 @@
 
 /* Vector code for loops and no fused multiply-add, whatever the flags say. */
 #if OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__)
-#define OPH_BEGIN_KERNELS _Pragma("GCC push_options") _Pragma("GCC optimize(\"O3\", \"fp-contract=off\")")
+#define OPH_BEGIN_KERNELS _Pragma("GCC push_options") _Pragma("GCC optimize(\"O3\", \"fp-contract=off\", \"align-loops=32\")")
 #define OPH_END_KERNELS _Pragma("GCC pop_options")
-#define OPH_REASSOCIATES \
-    __attribute__((optimize("O3", "associative-math", "no-signed-zeros", "no-trapping-math")))
+#define OPH_OPTIMIZE(...) __attribute__((optimize(__VA_ARGS__, "fp-contract=off")))
 #else
 #define OPH_BEGIN_KERNELS
 #define OPH_END_KERNELS
-#define OPH_REASSOCIATES
+#define OPH_OPTIMIZE(...)
 #endif
+
+/* How hard a function is worked on. One that speculates may compute both arms of a branch, and so set
+   floating-point flags that mean nothing. */
+#define OPH_SELDOM_RUNS OPH_OPTIMIZE("O1")
+#define OPH_SCALAR OPH_OPTIMIZE("O2")
+#define OPH_SPECULATES OPH_OPTIMIZE("O3", "no-trapping-math")
+#define OPH_REASSOCIATES OPH_OPTIMIZE("O3", "no-trapping-math", "associative-math", "no-signed-zeros")
 
 /* A tuned function may run only if oph_can_tune(). Both it and the plain one give the same results. */
 #if OPH_GNU && defined(__x86_64__)
@@ -106,6 +112,7 @@ OPH_INLINE oph_i8 oph_floordiv_i8(oph_i8 a, oph_i8 b)
     return a / b - (a > 0 && a % b != 0);
 }
 OPH_BINARY(i8, mod, b ? oph_sub_i8(a, oph_mul_i8(oph_floordiv_i8(a, b), b)) : 0)
+OPH_BINARY(i8, mod_rarely, b > 0 && (oph_u8)a < (oph_u8)b ? a : oph_mod_i8(a, b))
 
 OPH_INLINE oph_u8 oph_pow_u8(oph_u8 base, oph_u8 exponent)
 {
@@ -126,7 +133,10 @@ OPH_INLINE oph_i8 oph_integer_part(oph_f8 x)
 OPH_RELATION(i8, is_between, (oph_u8)a < (oph_u8)b)
 OPH_TEST(i8, is_small, a >= INT32_MIN && a <= INT32_MAX)
 OPH_BINARY(i8, broadcast, a == 1 ? b : a)
-OPH_BINARY(i8, bytes, b && a > INT64_MAX / b ? INT64_MAX : a * b)
+#define oph_stretch_i8 oph_mul_i8
+/* The product of two sizes, which saturates. */
+OPH_BINARY(i8, bytes, (a | b) > INT32_MAX && b && a > INT64_MAX / b ? INT64_MAX : a * b)
+OPH_BINARY(i8, length_or, a < 0 ? b : a)
 OPH_BINARY(i8, slice_start, b < 0 ? a - 1 : 0)
 OPH_BINARY(i8, slice_stop, b < 0 ? -1 : a)
 OPH_INLINE int oph_precedes_i8(const char *a, const char *b) { return (uintptr_t)a < (uintptr_t)b; }
@@ -144,6 +154,12 @@ OPH_INLINE oph_i8 oph_slice_bound_i8(oph_i8 index, oph_i8 length, oph_i8 step)
     return oph_min_i8(oph_max_i8(oph_wrap_index(index, length), -(step < 0)), length - (step < 0));
 }
 
+/* `stated` is the product of the lengths that are given, and `missing` counts the others. */
+OPH_INLINE int oph_can_reshape_i8(oph_i8 size, oph_i8 stated, oph_i8 missing)
+{
+    return missing ? missing == 1 && stated && size % stated == 0 : size == stated;
+}
+
 /* The length of `range(start, stop, step)`. */
 OPH_INLINE oph_i8 oph_trips_i8(oph_i8 start, oph_i8 stop, oph_i8 step)
 {
@@ -152,7 +168,7 @@ OPH_INLINE oph_i8 oph_trips_i8(oph_i8 start, oph_i8 stop, oph_i8 step)
 }
 
 /* Comparing with a NaN must set no flag. Vector code has no quiet comparison that compilers will use, so
-   the `lane_` forms put a zero in the NaN's place first. */
+   the `lane_` forms put a zero in the NaN's place first. The `loud_` ones are for where flags go unread. */
 #define OPH_FLOAT(T, U, f) \
     OPH_INLINE oph_##U oph_bits_##T(oph_##T a) { union { oph_##T real; oph_##U bits; } both; both.real = a; return both.bits; } \
     OPH_INLINE oph_##T oph_from_bits_##T(oph_##U a) { union { oph_##T real; oph_##U bits; } both; both.bits = a; return both.real; } \
@@ -173,6 +189,10 @@ OPH_INLINE oph_i8 oph_trips_i8(oph_i8 start, oph_i8 stop, oph_i8 step)
     OPH_TEST(T, signbit, (int)(oph_bits_##T(a) >> (8 * sizeof a - 1))) \
     OPH_RELATION(T, lt, OPH_QUIET(isless, <, a, b)) \
     OPH_RELATION(T, le, OPH_QUIET(islessequal, <=, a, b)) \
+    OPH_RELATION(T, loud_lt, a < b) \
+    OPH_RELATION(T, loud_le, a <= b) \
+    OPH_BINARY(T, loud_min, b < a ? b : a) \
+    OPH_BINARY(T, loud_max, a < b ? b : a) \
     OPH_UNARY(T, sign, a == 0 ? 0 : a != a ? a : copysign##f(1, a)) \
     OPH_BINARY(T, min, oph_lt_##T(b, a) ? b : a) \
     OPH_BINARY(T, max, oph_lt_##T(a, b) ? b : a) \
@@ -237,3 +257,5 @@ OPH_LIBM2(atan2) OPH_LIBM2(hypot) OPH_LIBM2(copysign) OPH_LIBM2(fmod) OPH_LIBM2(
 OPH_LIBM2(fmin) OPH_LIBM2(fmax)
 OPH_UNARY(f4, libm_exp, expf(a)) OPH_UNARY(f8, libm_exp, exp(a))
 OPH_UNARY(f4, libm_log, logf(a)) OPH_UNARY(f8, libm_log, log(a))
+OPH_UNARY(f4, libm_sin, sinf(a)) OPH_UNARY(f8, libm_sin, sin(a))
+OPH_UNARY(f4, libm_cos, cosf(a)) OPH_UNARY(f8, libm_cos, cos(a))

@@ -23,11 +23,14 @@ def built(tmp_path_factory, environment):
     if "KERNELS" in os.environ:
         return Project(Path(os.environ["KERNELS"]), environment)
     project = Project(tmp_path_factory.mktemp("kernels"), environment)
-    for name in MODULES:
-        shutil.copy(FIXTURES / name, project.root)
+    project.write("pyproject.toml", '[tool.ophid]\nkernel-decorators = ["Lazy.wrap"]\n')
     # Only optimised code is vectorised and speculates.
-    said = project.ophid("build", "--inplace", *MODULES, env={"CFLAGS": "-O1 -Wall -Wextra"}).stderr
-    assert "the C compiler says" not in said, said
+    for level, names in [("-O1", MODULES), ("-O0", ["functions.py", "guessed.py"])]:
+        for name in names:
+            shutil.copy(FIXTURES / name, project.root)
+        flags = {"CFLAGS": f"{level} -Wall -Wextra"}
+        said = project.ophid("build", "--inplace", *names, env=flags).stderr
+        assert "the C compiler says" not in said, said
     return project
 
 
@@ -47,6 +50,16 @@ def k(built):
 @pytest.fixture(scope="module")
 def arrays(built):
     return load(built, "arrays")
+
+
+@pytest.fixture(scope="module")
+def functions(built):
+    return load(built, "functions")
+
+
+@pytest.fixture(scope="module")
+def guessed(built):
+    return load(built, "guessed")
 
 
 @pytest.fixture
@@ -160,6 +173,73 @@ def test_array_functions_agree_with_their_python(arrays, generic, order):
             assert np.shape(mine) == np.shape(expected), kernel
             assert_allclose(mine, expected, 1e-12, err_msg=str(kernel))
     assert not generic()
+
+
+def test_interleaving_respects_arguments_that_overlap(arrays):
+    ours, theirs = np.arange(72.0).reshape(9, 8), np.arange(72.0).reshape(9, 8)
+    arrays.add_rows(ours, ours[2])
+    arrays.add_rows.py_func(theirs, theirs[2])
+    assert_array_equal(ours, theirs)
+
+
+def test_comparing_with_a_nan_in_a_gufunc_sets_no_flag(k):
+    with np.errstate(all="raise"):
+        assert_array_equal(k.rectified([np.nan, 1, -1] * 20), [0, 2, 0] * 20)
+
+
+@pytest.mark.parametrize("shape", [(3, 4), (40, 31)])
+@pytest.mark.parametrize("data", ["scattered", "repeated", "gaps"])
+def test_numpy_functions(functions, generic, shape, data):
+    grid = np.random.default_rng(1).normal(size=shape)
+    if data != "scattered":
+        grid = grid.round()
+    if data == "gaps":
+        grid.flat[1::5] = np.nan
+    for kernel in functions.SAME:
+        results = zip(kernel(grid.copy()), kernel.py_func(grid.copy()), strict=True)
+        for at, (ours, theirs) in enumerate([map(np.asarray, each) for each in results]):
+            assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), (kernel, at)
+            assert_allclose(ours, theirs, 1e-12, 1e-12, err_msg=f"{kernel} {at}")
+    assert not generic()
+
+
+@pytest.mark.parametrize("case", range(7))
+def test_numpy_functions_refuse_what_numpy_does(functions, generic, case):
+    with pytest.raises((IndexError, ValueError)) as expected:
+        functions.misused.py_func(np.ones((2, 3)), case)
+    with pytest.raises(IndexError if expected.type is IndexError else ValueError):
+        functions.misused(np.ones((2, 3)), case)
+    assert not generic()
+
+
+def test_guessed_signatures(guessed, generic):
+    values = np.array([250, 3, 7], np.uint8)
+    assert guessed.masked_sum(np.arange(3.0), values > 5) == 2
+    assert_array_equal(guessed.brightened(values), values + np.uint8(10))
+    assert guessed.count_positive(np.eye(3)) == 3
+    assert not generic()
+
+
+def test_signatures_given_to_a_wrapper(guessed, generic):
+    with np.errstate(all="raise"):
+        last = guessed.last.make()(np.array([1, 2], np.int16))
+    assert (last, last.dtype) == (2, np.int16)
+    assert not generic()
+
+
+def test_a_gufunc_widens_integers_that_it_reads(guessed, generic):
+    out = np.zeros((2, 3))
+    guessed.group_sums([[1.0, 2, 4], [8, 16, 32]], np.array([2, 0, -1], np.int8), out)
+    assert_array_equal(out, [[2, 0, 5], [16, 0, 40]])
+    assert not generic()
+
+
+def test_generic_code_casts_what_it_stores(guessed, generic):
+    values = np.array([100, 100, 0], np.int8)
+    same, rest = guessed.overflowing(values)
+    assert same is values and type(rest[0]) is np.ndarray and generic()
+    assert values[:2].tolist() == [-56, 66]
+    assert guessed.with_gap(values, np.empty(3, np.int8))[:2].tolist() == [-56, 66]
 
 
 def test_an_error_from_another_module(arrays, k):

@@ -5,10 +5,12 @@ use indexmap::IndexSet;
 use minijinja::{Value, context};
 use rustc_hash::FxHashMap;
 
+use super::variables::{counted, mentioned, prune};
 use super::{Module, operands, part};
 use crate::emit::templates::render;
 use crate::emit::text::{Identifiers, comment, string_literal};
 use crate::kernels::ir::*;
+use crate::kernels::lower::Origin;
 use crate::kernels::types::{Kind, Scalar, Type};
 
 /// The most statements in a loop that the C compiler is asked to unroll.
@@ -20,6 +22,8 @@ pub struct Writer<'a> {
     vars: &'a PrimaryMap<Var, Variable>,
     identifiers: Identifiers,
     names: FxHashMap<Var, String>,
+    /// The owners that count references in the function that is being written.
+    counted: IndexSet<Var>,
     /// The functions of shared loops.
     outlined: Vec<String>,
 }
@@ -28,56 +32,22 @@ pub fn emit_instance(module: &Module, id: InstanceId) -> String {
     let instance = &module.program.instances[id];
     let mut writer = Writer::new(module, id, &instance.vars);
     let (mut body, parameters) = (instance.body.clone(), instance.parameters.concat());
-    prune(&mut body, &instance.vars, &[]);
+    let owners = Vec::from_iter(counted(&body, &instance.vars));
+    prune(&mut body, &owners);
+    let calls =
+        |it: &&Stmt| matches!(it, Stmt::Call { .. } | Stmt::For { schedule: Schedule::Shared(_), .. });
+    let is_leaf = !flatten(&body).iter().any(calls);
     let results = parts(&instance.result).into_iter().map(|it| type_name(it.slot()));
     let values = context! {
         name => module.names[id].as_str(),
         results => results.collect::<Vec<_>>(),
+        tuning => module.tuning(id),
         is_recursive => instance.is_recursive,
-        is_leaf => is_plain_leaf(instance),
+        // A tuned entry lends its processor and its options only to what it inlines.
+        is_inlined => is_leaf || (module.tuned.contains(&id) && !instance.is_recursive),
         body => writer.body(&body, &parameters),
     };
     writer.outlined.concat() + &render("kernels/function.c.j2", values)
-}
-
-/// Whether it calls nothing whose results depend on the exact order of its own arithmetic.
-pub fn is_plain_leaf(instance: &Instance) -> bool {
-    let mut is_delicate = |it: &Expr| matches!(it, Expr::Op("sin" | "cos", ..));
-    flatten(&instance.body).into_iter().all(|statement| {
-        !matches!(statement, Stmt::Call { .. } | Stmt::For { sharing: Some(_), .. })
-            && !statement.reads().into_iter().any(|value| value.any(&mut is_delicate))
-    })
-}
-
-/// Drops assignments that nothing reads, and returns the variables that are read.
-pub fn prune(body: &mut Vec<Stmt>, vars: &PrimaryMap<Var, Variable>, kept: &[Var]) -> IndexSet<Var> {
-    fn sweep(block: &mut Vec<Stmt>, is_live: &dyn Fn(Var) -> bool) {
-        block.retain(|statement| !matches!(statement, Stmt::Assign(var, _) if !is_live(*var)));
-        block.iter_mut().flat_map(Stmt::blocks_mut).for_each(|inner| sweep(inner, is_live));
-    }
-    loop {
-        let (mut read, length) = (reads(body), flatten(body).len());
-        read.extend(kept);
-        sweep(body, &|var| read.contains(&var) || vars[var].slot == Slot::Owner);
-        if flatten(body).len() == length {
-            return read;
-        }
-    }
-}
-
-fn reads(body: &[Stmt]) -> IndexSet<Var> {
-    flatten(body).into_iter().flat_map(Stmt::reads).flat_map(Expr::vars).collect()
-}
-
-fn writes(body: &[Stmt]) -> IndexSet<Var> {
-    flatten(body).into_iter().flat_map(Stmt::writes).collect()
-}
-
-/// The variables of a body, but for the counters that its loops declare.
-fn mentioned(body: &[Stmt]) -> Vec<Var> {
-    let loops = flatten(body).into_iter().filter(|each| matches!(each, Stmt::For { .. }));
-    let counters: IndexSet<_> = loops.flat_map(Stmt::writes).collect();
-    (&writes(body) | &reads(body)).difference(&counters).copied().collect()
 }
 
 fn type_name(slot: Slot) -> &'static str {
@@ -96,8 +66,21 @@ impl<'a> Writer<'a> {
             vars,
             identifiers: Identifiers::default(),
             names: FxHashMap::default(),
+            counted: IndexSet::new(),
             outlined: vec![],
         }
+    }
+
+    fn instance(&self) -> &'a Instance {
+        &self.module.program.instances[self.id]
+    }
+
+    fn origin(&self) -> Origin<'a> {
+        self.module.program.origin(self.instance().mode.is_prelude)
+    }
+
+    fn is_traced(&self) -> bool {
+        self.module.is_traced && !self.instance().mode.is_prelude
     }
 
     pub fn name(&mut self, var: Var) -> String {
@@ -115,27 +98,29 @@ impl<'a> Writer<'a> {
 
     /// What `body.c.j2` needs.
     fn body(&mut self, body: &[Stmt], parameters: &[Var]) -> Value {
-        let program = self.module.program;
-        let def = &program.finder.defs[program.instances[self.id].def];
-        let (read, written, mut locals) = (reads(body), writes(body), mentioned(body));
+        let instance = self.instance();
+        let def = &self.origin().finder.defs[instance.def];
+        let (read, mut locals) = (reads(body), mentioned(body));
         locals.retain(|var| !parameters.contains(var));
-        let held: Vec<_> =
-            written.iter().copied().filter(|&var| self.vars[var].slot == Slot::Owner).collect();
+        let outer = std::mem::replace(&mut self.counted, counted(body, self.vars));
+        let held = Vec::from_iter(self.counted.clone());
         let retained: Vec<_> = held.iter().copied().filter(|var| parameters.contains(var)).collect();
         let unread: Vec<_> =
             parameters.iter().chain(&locals).copied().filter(|var| !read.contains(var)).collect();
-        context! {
+        let values = context! {
             parameters => self.declarations(parameters),
             locals => self.declarations(&locals),
             unread => self.declarations(&unread),
             retained => self.declarations(&retained),
             held => self.declarations(&held),
             code => self.block(body),
-            is_elementwise => program.instances[self.id].mode.is_elementwise,
-            is_traced => self.module.is_traced,
-            spec => (self.module.symbol)(def.span),
+            is_elementwise => instance.mode.is_elementwise,
+            is_traced => self.is_traced(),
+            spec => (self.module.symbol)(def.span).filter(|_| !instance.mode.is_prelude),
             title => string_literal(def.node.name.text.as_bytes()),
-        }
+        };
+        self.counted = outer;
+        values
     }
 
     /// The statements, indented by one level.
@@ -146,9 +131,9 @@ impl<'a> Writer<'a> {
     }
 
     fn statement(&mut self, statement: &Stmt) -> Value {
-        let instance = &self.module.program.instances[self.id];
-        let (source, is_traced) = (self.module.program.source, self.module.is_traced);
-        let first_line = source.line(self.module.program.finder.defs[instance.def].first_line_at);
+        let (instance, Origin { finder, source }, is_traced) =
+            (self.instance(), self.origin(), self.is_traced());
+        let first_line = source.line(finder.defs[instance.def].first_line_at);
         let args: Vec<_> = statement.reads().into_iter().map(|value| self.expression(value)).collect();
         let dests: Vec<_> = statement.writes().into_iter().map(|var| self.name(var)).collect();
         let (kind, details) = match statement {
@@ -156,7 +141,7 @@ impl<'a> Writer<'a> {
                 "line",
                 context! { text => comment(source.line_text(*line)), line => line - first_line, is_traced },
             ),
-            Stmt::Assign(var, _) if self.vars[*var].slot == Slot::Owner => ("hold", Value::from(())),
+            Stmt::Assign(var, _) if self.counted.contains(var) => ("hold", Value::from(())),
             Stmt::Assign(..) => ("assign", Value::from(())),
             Stmt::Store { element, .. } => ("store", Value::from(element.code())),
             Stmt::Index { line, .. } => {
@@ -168,15 +153,15 @@ impl<'a> Writer<'a> {
             Stmt::If { then, otherwise, .. } => {
                 ("if", context! { then => self.block(then), otherwise => self.block(otherwise) })
             }
-            Stmt::For { counter, body, sharing: Some(sharing), .. } => {
-                ("share", self.outline(*counter, body, sharing))
+            Stmt::For { counter, body, schedule: Schedule::Shared(reductions), .. } => {
+                ("share", self.outline(*counter, body, reductions))
             }
-            Stmt::For { body, .. } => {
-                let is_straight =
-                    body.iter().all(|it| matches!(it, Stmt::Line(_) | Stmt::Assign(..) | Stmt::Store { .. }));
-                let unrolls =
-                    is_straight && body.len() <= MAX_UNROLLED && self.module.tuned.contains(&self.id);
-                ("for", context! { unrolls, body => self.block(body) })
+            Stmt::For { body, schedule, .. } => {
+                let unrolls = self.module.tuned.contains(&self.id) && is_worth_unrolling(body);
+                (
+                    "for",
+                    context! { unrolls, is_independent => *schedule == Schedule::Independent, body => self.block(body) },
+                )
             }
             Stmt::Loop(body) => ("loop", Value::from(self.block(body))),
             Stmt::Break => ("break", Value::from(())),
@@ -204,30 +189,36 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes the function that runs a stretch of a shared loop, and returns what its caller needs.
-    fn outline(&mut self, counter: Var, body: &[Stmt], sharing: &Sharing) -> Value {
+    fn outline(&mut self, counter: Var, body: &[Stmt], reductions: &[(Var, &'static str)]) -> Value {
         let name = format!("{}_loop{}", self.module.names[self.id], self.outlined.len());
         let (start, stop, mut body) = (Expr::Bound(0), Expr::Bound(1), body.to_vec());
         serialise(&mut body);
-        let whole = [Stmt::For { counter, start, stop, body, sharing: None }];
+        let whole = [Stmt::For { counter, start, stop, body, schedule: Schedule::InOrder }];
         // Owners stay behind: the arrays that come in outlive the loop, and their counts are not atomic.
         let mut fields = mentioned(&whole);
         fields.retain(|&var| self.vars[var].slot != Slot::Owner);
         let written = writes(&whole);
         let describe = |&var: &Var| {
-            let combine = sharing.reductions.iter().find(|it| it.0 == var).map(|it| it.1);
+            let combine = reductions.iter().find(|it| it.0 == var).map(|it| it.1);
             let is_result = written.contains(&var) && self.vars[var].slot != Slot::Address;
             context! { name => self.name(var), of => type_name(self.vars[var].slot), combine, is_result }
         };
         let described: Vec<_> = fields.iter().map(describe).collect();
         let body = self.body(&whole, &fields);
-        let values = context! { name, fields => described, body };
+        let values = context! {
+            name,
+            fields => described,
+            body,
+            has_plain => self.module.plain.contains(&self.id),
+            tuning => self.module.tuning(self.id),
+        };
         self.outlined.push(render("kernels/shared.c.j2", values.clone()));
         values
     }
 
     fn expression(&mut self, value: &Expr) -> String {
         let args: Vec<_> = value.children().iter().map(|child| self.expression(child)).collect();
-        let mode = self.module.program.instances[self.id].mode;
+        let mode = self.instance().mode;
         let (kind, details) = match *value {
             Expr::Var(var) => return self.name(var),
             Expr::Int(value) if i32::try_from(value).is_ok_and(|it| it > i32::MIN) => {
@@ -249,8 +240,12 @@ impl<'a> Writer<'a> {
             {
                 ("infix", Value::from(name))
             }
-            // One at a time, the C library's tables are quicker than a long series.
-            Expr::Op(name @ ("exp" | "log"), of, _) if of.kind() == Kind::Float && !mode.is_elementwise => {
+            Expr::Op(name @ ("lt" | "le" | "min" | "max"), of, _)
+                if of.kind() == Kind::Float && !mode.reports_flags =>
+            {
+                ("call", context! { name => format!("loud_{name}"), of => of.code() })
+            }
+            Expr::Op(name, of, _) if of.kind() == Kind::Float && prefers_libm(name, mode) => {
                 ("call", context! { name => format!("libm_{name}"), of => of.code() })
             }
             Expr::Op(name, of, _) => ("call", context! { name, of => of.code() }),
@@ -259,11 +254,29 @@ impl<'a> Writer<'a> {
     }
 }
 
+fn is_worth_unrolling(body: &[Stmt]) -> bool {
+    let all = flatten(body);
+    all.len() <= MAX_UNROLLED
+        && all
+            .iter()
+            .all(|it| matches!(it, Stmt::Line(_) | Stmt::Assign(..) | Stmt::Store { .. } | Stmt::If { .. }))
+}
+
+fn prefers_libm(name: &str, mode: Mode) -> bool {
+    match name {
+        // One at a time, the C library's tables are quicker than a long series.
+        "exp" | "log" => !mode.is_elementwise,
+        // Our own reduction of an angle relies on the order of its arithmetic.
+        "sin" | "cos" => mode.is_fastmath,
+        _ => false,
+    }
+}
+
 /// Only the outermost `prange` is shared.
 fn serialise(block: &mut [Stmt]) {
     for statement in block {
-        if let Stmt::For { sharing, .. } = statement {
-            *sharing = None;
+        if let Stmt::For { schedule: schedule @ Schedule::Shared(_), .. } = statement {
+            *schedule = Schedule::InOrder;
         }
         statement.blocks_mut().into_iter().for_each(|inner| serialise(inner));
     }

@@ -1,6 +1,7 @@
 //! The C of a module's kernels: a function for each instance, and for each kernel a table of entries.
 
 mod function;
+mod variables;
 
 use cranelift_entity::SecondaryMap;
 use indexmap::IndexSet;
@@ -13,7 +14,7 @@ use super::ir::*;
 use super::lanes::lanes;
 use super::lower::Program;
 use super::types::{Scalar, Type};
-use super::{Code, Kernel, hoist};
+use super::{Code, Kernel, hoist, interleave};
 use crate::emit::templates::render;
 use crate::emit::text::{Identifiers, comment, string_literal};
 use crate::source::Span;
@@ -24,7 +25,8 @@ struct Module<'a> {
     symbol: &'a dyn Fn(Span) -> Option<String>,
     names: SecondaryMap<InstanceId, String>,
     is_traced: bool,
-    /// The instances that tuned entries run.
+    /// The instances that the plain and the tuned copies of entries run.
+    plain: IndexSet<InstanceId>,
     tuned: IndexSet<InstanceId>,
 }
 
@@ -35,33 +37,34 @@ pub(super) fn emit(
     is_traced: bool,
 ) -> Code {
     // A `def` that control cannot reach has no symbol.
-    let kernels = kernels.iter().filter_map(|it| Some((it, symbol(program.finder.defs[it.def].span)?)));
-    let (kernels, mut reached): (Vec<_>, _) = (kernels.collect(), IndexSet::new());
-    for entry in kernels.iter().flat_map(|(kernel, _)| &kernel.entries) {
-        entry
-            .tuned
-            .iter()
-            .chain([&entry.instance])
-            .for_each(|&id| reach(&program.instances, id, &mut reached));
+    let kernels =
+        kernels.iter().filter_map(|it| Some((it, symbol(program.module.finder.defs[it.def].span)?)));
+    let kernels: Vec<_> = kernels.collect();
+    let reached_from = |root: fn(&Entry) -> Option<InstanceId>| {
+        reach(&program.instances, kernels.iter().flat_map(|(kernel, _)| &kernel.entries).filter_map(root))
+    };
+    let (plain, tuned) = (reached_from(|it| Some(it.instance)), reached_from(|it| it.tuned));
+    for &id in &(&reached_from(|it| it.is_likely.then_some(it.instance)) | &tuned) {
+        hoist::hoist_checks(&mut program.instances[id].body);
     }
-    reached.iter().for_each(|&id| hoist::hoist_checks(&mut program.instances[id].body));
-    let mut tuned = IndexSet::new();
-    let roots = kernels.iter().flat_map(|(kernel, _)| &kernel.entries).filter_map(|entry| entry.tuned);
-    roots.for_each(|id| reach(&program.instances, id, &mut tuned));
-    let usages: Vec<_> = kernels.iter().map(|(kernel, _)| program.usage(kernel.def)).collect();
+    for &id in tuned.iter().filter(|_| !is_traced) {
+        interleave::interleave_loops(&mut program.instances[id]);
+    }
+    let usages: Vec<_> = kernels.iter().map(|(kernel, _)| program.usage(kernel.def, false)).collect();
 
-    let (mut module, mut identifiers) =
-        (Module { program, symbol, names: SecondaryMap::new(), is_traced, tuned }, Identifiers::default());
-    let mut text = String::new();
+    let reached = &plain | &tuned;
+    let mut module = Module { program, symbol, names: SecondaryMap::new(), is_traced, plain, tuned };
+    let (mut text, mut identifiers) = (String::new(), Identifiers::default());
     for &id in &reached {
-        let def = &program.finder.defs[program.instances[id].def];
+        let instance = &program.instances[id];
+        let def = &program.origin(instance.mode.is_prelude).finder.defs[instance.def];
         module.names[id] = identifiers.fresh("native_", &def.node.name.text, 60);
         text += &function::emit_instance(&module, id);
     }
     for ((kernel, owner), usage) in kernels.iter().zip(usages) {
         let entries =
             kernel.entries.iter().enumerate().map(|(at, entry)| module.entry(format!("{owner}_{at}"), entry));
-        let parameters = program.finder.defs[kernel.def].node.parameters.iter();
+        let parameters = program.module.finder.defs[kernel.def].node.parameters.iter();
         let hints = parameters.map(|parameter| usage.hint(&parameter.name.text));
         let read_ranks: String =
             hints.map(|it| if it.escapes { "0".to_owned() } else { it.rank.to_string() }).collect();
@@ -106,6 +109,15 @@ fn operands(of: &Type) -> Vec<Value> {
 }
 
 impl Module<'_> {
+    /// The liberties that the C compiler may take with an instance, if a tuned entry runs it.
+    fn tuning(&self, id: InstanceId) -> Option<&'static str> {
+        self.tuned.contains(&id).then(|| match self.program.instances[id].mode {
+            Mode { is_fastmath: true, .. } => "reassociates",
+            Mode { reports_flags: false, .. } => "speculates",
+            _ => "exact",
+        })
+    }
+
     fn entry(&self, name: String, entry: &Entry) -> Value {
         let (instances, types) = (&self.program.instances, &entry.request.parameters);
         let instance = &instances[entry.instance];
@@ -149,7 +161,9 @@ impl Module<'_> {
             loose => loose.collect::<Vec<_>>(),
             plain => copy(entry.instance, types.clone()),
             tuned => entry.tuned.map(|id| copy(id, types.iter().map(Type::with_unit_steps).collect())),
-            reassociates => entry.is_fastmath && entry.tuned.is_some_and(|id| function::is_plain_leaf(&instances[id])),
+            is_likely => entry.is_likely,
+            hides_invalid => entry.hides_invalid,
+            tuning => entry.tuned.and_then(|id| self.tuning(id)),
             block => mode.is_elementwise.then(|| self.block(entry.instance)).flatten(),
         }
     }
@@ -160,7 +174,7 @@ impl Module<'_> {
         let parameters = writer.declarations(&lanes.parameters);
         let mut body: Vec<_> =
             lanes.body.iter().map(|(var, value)| Stmt::Assign(*var, value.clone())).collect();
-        let read = function::prune(&mut body, &lanes.vars, &[lanes.result, lanes.doubt]);
+        let read = variables::prune(&mut body, &[lanes.result, lanes.doubt]);
         let locals: IndexSet<_> = body.iter().flat_map(Stmt::writes).collect();
         let is_narrow = lanes
             .vars

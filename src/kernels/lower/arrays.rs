@@ -4,10 +4,11 @@ use super::*;
 use crate::kernels::evaluate::subscripts;
 use crate::syntax::tree::Literal;
 
-/// What a subscript selects: a view, of rank zero for one element, or the part of it that a mask picks.
+/// What a subscript selects: a view, of rank zero for one element, or the part of it that an array picks.
 pub struct Place {
     pub view: Array,
-    pub mask: Option<Value>,
+    /// A mask, or indices along the first axis.
+    pub picks: Option<Value>,
 }
 
 enum Selector {
@@ -40,10 +41,14 @@ impl Lowerer<'_, '_> {
                 }
                 _ => self.unsupported("this subscript"),
             },
-            array => match self.select(array, index)? {
-                Place { view, mask: None } => Ok(self.read(&view)),
-                _ => self.unsupported("selecting with a mask"),
-            },
+            array => self.select(array, index).and_then(|place| self.fetch(&place)),
+        }
+    }
+
+    pub(super) fn fetch(&mut self, Place { view, picks }: &Place) -> Result<Value> {
+        match picks {
+            Some(picks) => self.prelude("_gather", vec![Value::Array(view.clone()), picks.clone()]),
+            None => Ok(self.read(view)),
         }
     }
 
@@ -52,7 +57,7 @@ impl Lowerer<'_, '_> {
         self.select(array, index)
     }
 
-    /// The parts of a subscript, or the mask that it consists of.
+    /// The parts of a subscript, or the array that it consists of.
     fn selectors(&mut self, index: ExprId) -> Result<(Vec<Selector>, Option<Value>)> {
         let (mut selectors, parts) = (Vec::new(), subscripts(self.tree, &index));
         for &part in parts {
@@ -72,10 +77,10 @@ impl Lowerer<'_, '_> {
                             selectors.push(Selector::Index(self.integer(item)?));
                         }
                     }
-                    mask if matches!(mask.extent(), Some((B1, _))) && parts.len() == 1 => {
-                        return Ok((selectors, Some(mask)));
+                    picks if picks.extent().is_some() && parts.len() == 1 => {
+                        return Ok((selectors, Some(picks)));
                     }
-                    value if value.extent().is_some() => return self.unsupported("indexing with an array"),
+                    value if value.extent().is_some() => return self.unsupported("an array among indices"),
                     value => selectors.push(Selector::Index(self.integer(value)?)),
                 },
             }
@@ -84,7 +89,7 @@ impl Lowerer<'_, '_> {
     }
 
     fn select(&mut self, array: Value, index: ExprId) -> Result<Place> {
-        let (array, (selectors, mask)) = (self.array(array)?, self.selectors(index)?);
+        let (array, (selectors, picks)) = (self.array(array)?, self.selectors(index)?);
         let used =
             selectors.iter().filter(|it| matches!(it, Selector::Index(_) | Selector::Slice(_))).count();
         let Some(mut spare) = array.shape.len().checked_sub(used) else {
@@ -113,7 +118,7 @@ impl Lowerer<'_, '_> {
                 view.strides.push(stride);
             }
         }
-        Ok(Place { view, mask })
+        Ok(Place { view, picks })
     }
 
     /// The first index, the number of elements and the step.
@@ -159,31 +164,18 @@ impl Lowerer<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn write(&mut self, Place { view, mask }: &Place, value: Value) -> Result<()> {
-        if let Some(mask) = mask {
-            let value = self.snapshot(value).and_then(|it| self.number(it))?;
-            let shape = mask.extent().map_or(&[][..], |it| it.1);
-            if shape.len() != view.shape.len() {
-                return self.unsupported("a mask of another rank");
-            }
-            for (ours, theirs) in view.shape.iter().zip(shape) {
-                let differs = int("ne", [ours.clone(), theirs.clone()]);
-                self.fail_if(differs, "IndexError", "boolean index did not match indexed array");
-            }
-            let mask = self.apart_from(mask.clone(), view)?;
-            return self.each_index(&view.shape, &mut |it, at| {
-                let picked = it.element(&mask, at)?;
-                it.when(picked.value, |it| it.put(view, at, value.clone()))
-            });
+    pub(super) fn write(&mut self, Place { view, picks }: &Place, value: Value) -> Result<()> {
+        let value = if let Value::Tuple(_) = value { self.array_of(value, None)? } else { value };
+        if let Some(picks) = picks {
+            return self
+                .prelude("_scatter", vec![Value::Array(view.clone()), picks.clone(), value])
+                .map(drop);
         }
         if view.shape.is_empty() {
             return self.number(value).and_then(|number| self.put(view, &[], number));
         }
-        let value = if let Value::Tuple(_) = value { self.array_of(value, None)? } else { value };
         let value = self.apart_from(value, view)?;
         let value = self.stretch(value, &view.shape)?;
-        self.each_index(&view.shape, &mut |it, at| {
-            it.element(&value, at).and_then(|item| it.put(view, at, item))
-        })
+        self.fill(view, &value)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use super::elementwise::Rule;
 use super::*;
+use crate::kernels::find::Def;
 use crate::kernels::known::{Decoration, Form};
 
 /// The arguments that a callee has not taken yet.
@@ -39,7 +40,7 @@ impl Lowerer<'_, '_> {
         let mut args = self.arguments(written, takes_lists)?;
         let value = match (outer, &self.tree[callee].kind) {
             (Some((Known::Kernel(def, how), _)), _) => {
-                let values = self.bind_arguments(def, &mut args)?;
+                let values = self.bind_arguments(&self.finder.defs[def], &mut args)?;
                 match how.form {
                     Form::Ufunc => self.map(Rule::Ufunc(def, how), values)?,
                     _ => self.call_kernel(def, &how, values)?,
@@ -83,13 +84,12 @@ impl Lowerer<'_, '_> {
         Ok(args)
     }
 
-    fn lists_as_tuples(&mut self, id: ExprId) -> Result<Value> {
+    pub(super) fn lists_as_tuples(&mut self, id: ExprId) -> Result<Value> {
         let ExprKind::List(items) = &self.tree[id].kind else { return self.expression(id) };
         Ok(Value::Tuple(items.iter().map(|&item| self.lists_as_tuples(item)).collect::<Result<_>>()?))
     }
 
-    fn bind_arguments(&mut self, def: DefId, args: &mut Arguments) -> Result<Vec<Value>> {
-        let def = &self.program.finder.defs[def];
+    pub(super) fn bind_arguments(&self, def: &Def, args: &mut Arguments) -> Result<Vec<Value>> {
         let pairs = def.node.parameters.iter().zip(&def.defaults);
         let values = pairs.map(|(parameter, default)| match (args.take(&parameter.name.text), default) {
             (Some(value), _) => Ok(value),
@@ -129,15 +129,20 @@ impl Lowerer<'_, '_> {
             is_parallel: how.is_parallel,
             ..self.request.mode
         };
-        let request = Request { def, parameters, result, mode };
-        let id = self.program.instantiate(&request)?;
+        self.call_instance(&Request { def, parameters, result, mode }, args)
+    }
+
+    pub(super) fn call_instance(&mut self, request: &Request, args: Vec<Value>) -> Result<Value> {
+        let id = self.program.instantiate(request)?;
         if id == self.id {
             self.program.instances[id].is_recursive = true;
         } else if self.program.unfinished.contains(&id) {
             return self.unsupported("recursion through another kernel");
         }
         let callee = &self.program.instances[id];
-        self.needs.extend(callee.needs.iter().cloned());
+        if !request.mode.is_prelude {
+            self.needs.extend(callee.needs.iter().cloned());
+        }
         self.uses_guess |= callee.uses_guess;
         let result = callee.result.clone();
         self.emit_call(Callee::Instance(id), args, &request.parameters, &result)

@@ -12,21 +12,25 @@ impl Lowerer<'_, '_> {
             return self.unsupported("an array of this rank");
         }
         let shape: Vec<_> = shape.iter().map(|length| self.simple(I8, length.clone())).collect();
-        let (mut bytes, mut strides) = (Expr::Int(element.size()), Vec::new());
-        for length in shape.iter().rev() {
-            strides.insert(0, bytes.clone());
-            bytes = self.simple(I8, int("bytes", [bytes, length.clone()]));
-        }
+        let (strides, bytes) = self.dense_strides(element, &shape);
         let (owner, data) = (self.temporary(Slot::Owner), self.temporary(Slot::Address));
         self.emit(Stmt::Allocate { owner, data, bytes, zeroed, line: self.line() });
         Ok(Array { element, data: Expr::Var(data), owner: Expr::Var(owner), shape, strides })
     }
 
+    /// The strides of an array in C order, and its size in bytes.
+    fn dense_strides(&mut self, element: Scalar, shape: &[Expr]) -> (Vec<Expr>, Expr) {
+        let (mut bytes, mut strides) = (Expr::Int(element.size()), Vec::new());
+        for length in shape.iter().rev() {
+            strides.insert(0, bytes.clone());
+            bytes = self.simple(I8, int("bytes", [bytes, length.clone()]));
+        }
+        (strides, bytes)
+    }
+
     fn filled(&mut self, element: Scalar, shape: &[Expr], value: &Value) -> Result<Array> {
         let array = self.allocate(element, shape, false)?;
-        self.each_index(shape, &mut |it, at| {
-            it.element(value, at).and_then(|item| it.put(&array, at, item))
-        })?;
+        self.fill(&array, value)?;
         Ok(array)
     }
 
@@ -38,9 +42,8 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn shape(&mut self, value: Value) -> Result<Vec<Expr>> {
-        let lengths = if let Value::Tuple(items) = value { items } else { vec![value] };
         let mut shape = Vec::new();
-        for length in lengths {
+        for length in value.into_items() {
             let length = self.integer(length).map(|it| self.simple(I8, it))?;
             self.fail_if(
                 int("lt", [length.clone(), Expr::Int(0)]),
@@ -70,6 +73,41 @@ impl Lowerer<'_, '_> {
         let flat = Array { strides: vec![Expr::Int(element.size())], ..array.clone() };
         (0..).zip(numbers).try_for_each(|(at, number)| self.put(&flat, &[Expr::Int(at)], number))?;
         Ok(Value::Array(array))
+    }
+
+    /// A view if the elements are dense and in C order, and otherwise a copy.
+    fn reshape(&mut self, source: Array, lengths: Vec<Value>) -> Result<Array> {
+        if !(1..=MAX_RANK).contains(&lengths.len()) {
+            return self.unsupported("an array of this rank");
+        }
+        let (element, size) = (source.element, self.simple(I8, arrays::size(&source.shape)));
+        let mut given = Vec::new();
+        for length in lengths {
+            given.push(self.integer(length).map(|it| self.simple(I8, it))?);
+        }
+        let (mut stated, mut missing) = (Expr::Int(1), Expr::Int(0));
+        for length in &given {
+            stated =
+                self.simple(I8, int("bytes", [stated, int("length_or", [length.clone(), Expr::Int(1)])]));
+            missing = int("add", [missing, int("lt", [length.clone(), Expr::Int(0)])]);
+        }
+        let rest = self.simple(I8, int("floordiv", [size.clone(), stated.clone()]));
+        let fits = int("can_reshape", [size, stated, missing]);
+        self.fail_if(logic("not", [fits]), "ValueError", "total size of new array must be unchanged");
+        let shape: Vec<_> = given
+            .into_iter()
+            .map(|length| self.simple(I8, int("length_or", [length, rest.clone()])))
+            .collect();
+
+        let (dense, mut is_dense) = (self.dense_strides(element, &source.shape).0, Expr::Int(1));
+        for ((length, ours), theirs) in source.shape.iter().zip(&source.strides).zip(dense) {
+            let is_single = int("le", [length.clone(), Expr::Int(1)]);
+            is_dense = logic("and", [is_dense, logic("or", [is_single, int("eq", [ours.clone(), theirs])])]);
+        }
+        let source = Value::Array(source);
+        let chosen = self
+            .choose(is_dense, &|_| Ok(source.clone()), &|it| it.copy(&source, element).map(Value::Array))?;
+        Ok(Array { strides: self.dense_strides(element, &shape).0, shape, ..self.array(chosen)? })
     }
 
     /// A call of one of NumPy's functions that make arrays; `None` if `name` is not one.
@@ -106,45 +144,10 @@ impl Lowerer<'_, '_> {
                     Some((own, _)) => self.copy(&source, element.unwrap_or(own))?,
                 }
             }
-            "flatten" | "cumsum" | "cumprod" => {
-                let source = self.required(args, "a")?;
-                let Some((own, _)) = source.extent() else { return self.unsupported("this call") };
-                let element = if name == "flatten" { own } else { own.arithmetic(own) };
-                let copy = self.copy(&source, element)?;
-                let length = self.simple(I8, arrays::size(&copy.shape));
-                let flat =
-                    Array { shape: vec![length.clone()], strides: vec![Expr::Int(element.size())], ..copy };
-                if name != "flatten" {
-                    self.each_index(&[int("sub", [length, Expr::Int(1)])], &mut |it, at| {
-                        let next = [int("add", [at[0].clone(), Expr::Int(1)])];
-                        let pair = [it.load(&flat, at), it.load(&flat, &next)];
-                        let value = it.apply(if name == "cumsum" { "add" } else { "mul" }, element, &pair)?;
-                        it.put(&flat, &next, numbers::number(element, value))
-                    })?;
-                }
-                flat
-            }
-            "arange" => {
-                let bounds = args.rest().into_iter().map(|it| self.integer(it).map(|it| self.simple(I8, it)));
-                let (start, stop, step) = match &bounds.collect::<Result<Vec<_>>>()?[..] {
-                    [stop] => (Expr::Int(0), stop.clone(), Expr::Int(1)),
-                    [start, stop] => (start.clone(), stop.clone(), Expr::Int(1)),
-                    [start, stop, step] => (start.clone(), stop.clone(), step.clone()),
-                    _ => return self.unsupported("this call"),
-                };
-                self.fail_if(
-                    int("eq", [step.clone(), Expr::Int(0)]),
-                    "ZeroDivisionError",
-                    "division by zero",
-                );
-                let element = dtype(self, args)?.unwrap_or(I8);
-                let array =
-                    self.allocate(element, &[int("trips", [start.clone(), stop, step.clone()])], false)?;
-                self.each_index(&array.shape, &mut |it, at| {
-                    let value = int("add", [start.clone(), int("mul", [at[0].clone(), step.clone()])]);
-                    it.put(&array, at, numbers::number(I8, value))
-                })?;
-                array
+            "reshape" => {
+                let source = self.required(args, "a").and_then(|it| self.array(it))?;
+                let lengths = args.rest().into_iter().flat_map(Value::into_items).collect();
+                self.reshape(source, lengths)?
             }
             _ => return Ok(None),
         };

@@ -1,6 +1,7 @@
 //! Operations on whole arrays. A tree of them stays a formula until one fused loop consumes it.
 
 use super::*;
+use crate::kernels::aliases::overlap;
 use crate::kernels::known::Decoration;
 use crate::syntax::tree::{BinaryOp, CompareOp};
 
@@ -101,7 +102,8 @@ impl Lowerer<'_, '_> {
         };
         if let Rule::Stretch(steps) = &formula.rule {
             let pairs = last(steps.len()).iter().zip(steps);
-            let indices: Vec<_> = pairs.map(|(at, step)| int("mul", [at.clone(), step.clone()])).collect();
+            let indices: Vec<_> =
+                pairs.map(|(at, step)| int("stretch", [at.clone(), step.clone()])).collect();
             return self.element(&formula.operands[0], &indices);
         }
         let numbers =
@@ -112,16 +114,31 @@ impl Lowerer<'_, '_> {
         Ok(Number { of: formula.element, value: self.cast(result, formula.element)? })
     }
 
+    pub(super) fn counters(&mut self, shape: &[Expr]) -> Vec<Var> {
+        shape.iter().map(|_| self.temporary(Slot::Number(I8))).collect()
+    }
+
     /// Loops over a shape in C order.
-    pub(super) fn each_index(&mut self, shape: &[Expr], visit: Visit<Self>) -> Result<()> {
-        let counters: Vec<_> = shape.iter().map(|_| self.temporary(Slot::Number(I8))).collect();
+    pub(super) fn each_index(
+        &mut self,
+        shape: &[Expr],
+        schedule: Schedule,
+        visit: Visit<Self>,
+    ) -> Result<()> {
+        let counters = self.counters(shape);
         let indices: Vec<_> = counters.iter().copied().map(Expr::Var).collect();
-        let (mut body, ()) = self.nested(|it| visit(it, &indices))?;
-        for (&counter, stop) in counters.iter().zip(shape).rev() {
-            body = vec![Stmt::For { counter, start: Expr::Int(0), stop: stop.clone(), body, sharing: None }];
-        }
-        self.block.extend(body);
+        let (body, ()) = self.nested(|it| visit(it, &indices))?;
+        self.block.extend(nest(&counters, shape, body, schedule));
         Ok(())
+    }
+
+    /// Stores a value that has the target's shape, or is a number, and that the stores cannot disturb.
+    pub(super) fn fill(&mut self, target: &Array, value: &Value) -> Result<()> {
+        // With other steps, elements of the target may be one and the same.
+        let schedule = if target.is_unit() { Schedule::Independent } else { Schedule::InOrder };
+        self.each_index(&target.shape, schedule, &mut |it, at| {
+            it.element(value, at).and_then(|item| it.put(target, at, item))
+        })
     }
 
     /// The same value, but with a copy of each array in it that writing to `target` could disturb.
@@ -137,9 +154,7 @@ impl Lowerer<'_, '_> {
                 })))
             }
             Value::Array(ref array) if !is_target(array) => {
-                let starts_before_end = |a, b| int("precedes", [edge(a, "min"), edge(b, "max")]);
-                let overlaps =
-                    logic("and", [starts_before_end(array, target), starts_before_end(target, array)]);
+                let overlaps = overlap(array.edges().each_ref(), target.edges().each_ref());
                 let copy = |it: &mut Self| it.copy(&value, array.element).map(Value::Array);
                 let chosen = self.choose(overlaps, &copy, &|_| Ok(value.clone()))?;
                 Ok(Value::Array(Array { shape: array.shape.clone(), ..self.array(chosen)? }))
@@ -147,14 +162,4 @@ impl Lowerer<'_, '_> {
             other => Ok(other),
         }
     }
-}
-
-/// The lowest address in an array (`min`), or the one past its highest (`max`).
-fn edge(array: &Array, side: &'static str) -> Expr {
-    let start = Expr::Int(if side == "max" { array.element.size() } else { 0 });
-    let offset = array.shape.iter().zip(&array.strides).fold(start, |offset, (length, stride)| {
-        let reach = int("mul", [int("sub", [length.clone(), Expr::Int(1)]), stride.clone()]);
-        int("add", [offset, int(side, [reach, Expr::Int(0)])])
-    });
-    int("at", [array.data.clone(), offset, Expr::Int(1)])
 }

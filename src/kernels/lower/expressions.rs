@@ -104,6 +104,7 @@ impl Lowerer<'_, '_> {
                 Value::Tuple(shape.iter().map(|length| Value::new(I8, length.clone())).collect())
             }
             (_, Some((_, shape)), "size") => Value::new(I8, arrays::size(shape)),
+            (Value::Number(_), _, "ndim") => Value::new(I8, Expr::Int(0)),
             (_, Some((_, shape)), "ndim") => Value::new(I8, Expr::Int(shape.len() as i64)),
             (_, Some((element, _)), "dtype") | (&Value::Dtype(element), _, "type") => Value::Dtype(element),
             (_, Some(_), "T") => {

@@ -3,14 +3,15 @@
 use super::calls::Arguments;
 use super::elementwise::Rule;
 use super::*;
-use crate::syntax::tree::{BinaryOp, CompareOp};
+use crate::syntax::tree::BinaryOp;
 
 #[rustfmt::skip]
 const SYNONYMS: &[(&str, &str)] = &[
     ("arcsin", "asin"), ("arccos", "acos"), ("arctan", "atan"), ("arctan2", "atan2"), ("arcsinh", "asinh"),
     ("arccosh", "acosh"), ("arctanh", "atanh"), ("absolute", "abs"), ("conj", "conjugate"), ("phase", "angle"),
     ("rad2deg", "degrees"), ("deg2rad", "radians"), ("amin", "min"), ("amax", "max"), ("around", "round"),
-    ("true_divide", "divide"), ("remainder", "mod"), ("bitwise_not", "invert"),
+    ("true_divide", "divide"), ("remainder", "mod"), ("bitwise_not", "invert"), ("linalg.norm", "norm"),
+    ("identity", "eye"), ("matmul", "dot"),
 ];
 
 #[rustfmt::skip]
@@ -86,7 +87,7 @@ impl Lowerer<'_, '_> {
                 let first = self.element(array, &[Expr::Int(0)])?;
                 let best = self.variable(Slot::Number(element), first.value);
                 let so_far = Value::new(element, Expr::Var(best));
-                self.each_index(std::slice::from_ref(length), &mut |it, at| {
+                self.each_index(std::slice::from_ref(length), Schedule::InOrder, &mut |it, at| {
                     let pair = vec![so_far.clone(), it.element(array, at)?.into()];
                     let chosen = it.builtin(name, pair)?.expect("two numbers have an extreme");
                     it.store(&[best], &Type::Number(element), chosen)
@@ -121,8 +122,16 @@ impl Lowerer<'_, '_> {
     fn numpy(&mut self, name: &str, args: &mut Arguments) -> Result<Option<Value>> {
         Ok(Some(match name {
             _ if reductions::NAMES.contains(&name) => {
-                self.required(args, "a").and_then(|it| self.reduce(name, it))?
+                let array = self.required(args, "a")?;
+                match args.optional("axis") {
+                    Some(axis) => {
+                        self.prelude("_along", vec![Value::Known(Known::Text(name.into())), array, axis])?
+                    }
+                    None => self.reduce(name, array)?,
+                }
             }
+            "where" if args.positional.len() == 1 => self.prelude("nonzero", args.rest())?,
+            _ if let Some(value) = self.call_prelude(name, args)? => value,
             _ if let Some(&(_, op)) = OPERATORS.iter().find(|row| row.0 == name) => {
                 let (left, right) = (self.required(args, "x1")?, self.required(args, "x2")?);
                 let was_strict = std::mem::replace(&mut self.is_strict, false);
@@ -136,13 +145,6 @@ impl Lowerer<'_, '_> {
             "round" => {
                 let value = self.required(args, "a")?;
                 self.round(value, args.optional("decimals").unwrap_or(Value::new(I8, Expr::Int(0))))?
-            }
-            "searchsorted" => {
-                let array = self.required(args, "a").and_then(|it| self.array(it))?;
-                let wanted = self.required(args, "v").and_then(|it| self.number(it))?;
-                let is_right =
-                    args.optional("side").is_some_and(|it| it.type_of() == Type::Text("right".into()));
-                self.search_sorted(array, wanted, if is_right { CompareOp::Le } else { CompareOp::Lt })?
             }
             "finfo" | "iinfo" => {
                 let of = self.required(args, "dtype").and_then(|it| self.dtype(&it))?;
@@ -158,8 +160,9 @@ impl Lowerer<'_, '_> {
             (Value::Dtype(to), "type") => self.map(Rule::Cast(to), args.rest()),
             (Value::Array(view), "fill") => {
                 let value = self.required(args, "value")?;
-                self.write(&arrays::Place { view, mask: None }, value).map(|()| Value::Known(Known::None))
+                self.write(&arrays::Place { view, picks: None }, value).map(|()| Value::Known(Known::None))
             }
+            (array @ Value::Array(_), "sort") => self.prelude("_sort_rows", vec![array]),
             (number @ Value::Number(_), "item") => Ok(number),
             (owner @ (Value::Number(_) | Value::Array(_) | Value::Formula(_)), _) => {
                 args.positional.push_front(owner);

@@ -1,5 +1,6 @@
 //! `while` and `for`. Every `for` becomes a counter that goes up by one, and a rule for its items.
 
+use super::items::Items;
 use super::*;
 use crate::kernels::threads;
 
@@ -12,15 +13,6 @@ pub struct Enclosing {
     broke: Option<Var>,
     /// Whether the body has an `array += ...`, which threads would race on.
     pub updates_array: bool,
-}
-
-enum Items {
-    Range { start: Expr, step: Expr },
-    Rows(Array),
-    Flat(Array),
-    Indices(Vec<Expr>),
-    Choice(Value),
-    Zip(Vec<Items>),
 }
 
 impl Lowerer<'_, '_> {
@@ -61,22 +53,33 @@ impl Lowerer<'_, '_> {
             (start, stop) = (std::mem::replace(first, Expr::Int(0)), bounds[1].clone());
         }
         let (broke, counter) = (self.break_flag(orelse), self.temporary(Slot::Number(I8)));
-        let (body, updates_array) = self.settle(broke, |it| {
+        let (mut body, updates_array) = self.settle(broke, |it| {
             let item = it.item(&items, &Expr::Var(counter))?;
             it.assign(target, item)?;
             it.statements(body)
         })?;
-        let sharing = threads::share(&body, counter).filter(|_| is_shared && !updates_array);
-        if sharing.is_some() {
+        let grids = items.grids();
+        if let [grid] = grids[..]
+            && !grid.shape.is_empty()
+            && stop == arrays::size(&grid.shape)
+            && !threads::breaks(&body)
+        {
+            body.insert(0, Stmt::Assign(counter, grid.position()));
+            self.block.extend(nest(&grid.indices, &grid.shape, body, Schedule::InOrder));
+            return self.loop_else(broke, orelse);
+        }
+        body.splice(..0, grids.iter().flat_map(|grid| grid.unravel(counter)));
+        let shared = threads::share(&body, counter).filter(|_| is_shared && !updates_array);
+        if shared.is_some() {
             self.forget_private_arrays(&body);
         }
-        self.emit(Stmt::For { counter, start, stop, body, sharing });
+        self.emit(Stmt::For { counter, start, stop, body, schedule: shared.unwrap_or(Schedule::InOrder) });
         self.loop_else(broke, orelse)
     }
 
     /// An array that is bound inside a shared loop belongs to one thread, and ends with it.
     fn forget_private_arrays(&mut self, body: &[Stmt]) {
-        let written: Vec<_> = flatten(body).into_iter().flat_map(Stmt::writes).collect();
+        let written = writes(body);
         for (name, of) in self.bindings.clone().unwrap_or_default() {
             let home = self.home(&name, &of);
             if home.iter().any(|var| self.vars[*var].slot == Slot::Owner && written.contains(var)) {
@@ -134,103 +137,4 @@ impl Lowerer<'_, '_> {
         self.emit(jump);
         Ok(())
     }
-
-    /// The path and arguments of a call of a library function; an empty path for anything else.
-    fn library_call(&mut self, id: ExprId) -> Result<(String, Vec<ExprId>)> {
-        if let ExprKind::Call { callee, arguments } = &self.tree[id].kind
-            && let Some((Known::Path(path), _)) = self.outer_callee(*callee)?
-            && (arguments.keywords.is_empty() || path == "builtins.enumerate")
-        {
-            let keywords = arguments.keywords.iter().map(|keyword| keyword.value);
-            return Ok((path, arguments.positional.iter().copied().chain(keywords).collect()));
-        }
-        Ok(Default::default())
-    }
-
-    /// What a loop goes over, and how many items there are.
-    fn items(&mut self, iter: ExprId) -> Result<(Items, Expr)> {
-        let (path, arguments) = self.library_call(iter)?;
-        match (path.as_str(), &arguments[..]) {
-            ("builtins.range" | "numba.prange", [_] | [_, _] | [_, _, _]) => {
-                let mut bounds = vec![Expr::Int(0), Expr::Int(0), Expr::Int(1)];
-                for (at, &argument) in arguments.iter().enumerate() {
-                    bounds[if arguments.len() == 1 { 1 } else { at }] = self.fixed_integer(argument)?;
-                }
-                let [start, stop, step] = bounds.try_into().expect("there are three");
-                let is_stuck = int("eq", [step.clone(), Expr::Int(0)]);
-                self.fail_if(is_stuck, "ValueError", "range() arg 3 must not be zero");
-                Ok((
-                    Items::Range { start: start.clone(), step: step.clone() },
-                    int("trips", [start, stop, step]),
-                ))
-            }
-            ("builtins.enumerate", [inner, first @ ..]) if first.len() < 2 => {
-                let (inner, count) = self.items(*inner)?;
-                let start = first.first().map_or(Ok(Expr::Int(0)), |&it| self.fixed_integer(it))?;
-                Ok((Items::Zip(vec![Items::Range { start, step: Expr::Int(1) }, inner]), count))
-            }
-            ("builtins.zip", [_, ..]) => {
-                let each = arguments.iter().map(|&inner| self.items(inner)).collect::<Result<Vec<_>>>()?;
-                let (items, counts): (Vec<_>, Vec<_>) = each.into_iter().unzip();
-                let least = counts.into_iter().reduce(|a, b| int("min", [a, b]));
-                Ok((Items::Zip(items), least.expect("there is an argument")))
-            }
-            ("numpy.ndindex", [_, ..]) => {
-                let mut shape = Vec::new();
-                for &argument in &arguments {
-                    let lengths = self.expression(argument).and_then(|it| self.snapshot(it))?;
-                    shape.extend(self.shape(lengths)?);
-                }
-                Ok((Items::Indices(shape.clone()), arrays::size(&shape)))
-            }
-            _ => {
-                let (iter, is_flat) = match &self.tree[iter].kind {
-                    ExprKind::Attribute { value, name } if name.text == "flat" => (*value, true),
-                    _ => (iter, false),
-                };
-                match self.expression(iter).and_then(|it| self.snapshot(it))? {
-                    Value::Array(array) if is_flat => {
-                        Ok((Items::Flat(array.clone()), arrays::size(&array.shape)))
-                    }
-                    Value::Array(array) => Ok((Items::Rows(array.clone()), array.shape[0].clone())),
-                    Value::Tuple(items) => {
-                        Ok((Items::Choice(Value::Tuple(items.clone())), Expr::Int(items.len() as i64)))
-                    }
-                    _ => self.unsupported("a loop over this"),
-                }
-            }
-        }
-    }
-
-    fn fixed_integer(&mut self, id: ExprId) -> Result<Expr> {
-        let value = self.expression(id).and_then(|it| self.snapshot(it))?;
-        self.integer(value)
-    }
-
-    fn item(&mut self, items: &Items, at: &Expr) -> Result<Value> {
-        Ok(match items {
-            Items::Range { start, step } => {
-                Value::new(I8, int("add", [start.clone(), int("mul", [at.clone(), step.clone()])]))
-            }
-            Items::Rows(array) => self.row(array, at.clone()),
-            Items::Flat(array) => self.load(array, &unravel(at, &array.shape)).into(),
-            Items::Indices(shape) => {
-                Value::Tuple(unravel(at, shape).into_iter().map(|it| Value::new(I8, it)).collect())
-            }
-            Items::Choice(tuple) => self.tuple_item(tuple.clone(), at.clone())?,
-            Items::Zip(all) => {
-                Value::Tuple(all.iter().map(|each| self.item(each, at)).collect::<Result<_>>()?)
-            }
-        })
-    }
-}
-
-/// The indices of the element that comes `at` in C order.
-fn unravel(at: &Expr, shape: &[Expr]) -> Vec<Expr> {
-    let (mut rest, mut indices) = (at.clone(), Vec::new());
-    for length in shape.iter().skip(1).rev() {
-        indices.push(int("mod", [rest.clone(), length.clone()]));
-        rest = int("floordiv", [rest, length.clone()]);
-    }
-    indices.into_iter().chain([rest]).rev().collect()
 }

@@ -9,10 +9,12 @@ mod calls;
 mod creation;
 mod elementwise;
 mod expressions;
+mod items;
 mod library;
 mod loops;
 mod names;
 mod numbers;
+mod prelude;
 mod reductions;
 mod statements;
 mod values;
@@ -25,7 +27,7 @@ use rustc_hash::FxHashMap;
 
 use super::find::Finder;
 use super::ir::*;
-use super::known::{DefId, Known};
+use super::known::{DefId, FrameId, Known};
 use super::types::{Kind, Scalar, Scalar::*, Type};
 use super::usage::Usage;
 use crate::source::{Source, Span};
@@ -56,26 +58,38 @@ pub struct Request {
     pub mode: Mode,
 }
 
-/// The instances of one module's kernels.
-pub struct Program<'a> {
+/// A file that has kernels.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
     pub finder: &'a Finder<'a>,
     pub source: &'a Source,
+}
+
+/// The instances of one module's kernels.
+pub struct Program<'a> {
+    pub module: Origin<'a>,
+    prelude: Origin<'a>,
     pub instances: PrimaryMap<InstanceId, Instance>,
     /// The values that are read when a kernel is bound, by name and type.
     captures: IndexSet<String>,
     done: IndexMap<Request, Result<InstanceId>>,
-    usages: FxHashMap<DefId, Rc<Usage>>,
+    usages: FxHashMap<(DefId, bool), Rc<Usage>>,
     unfinished: Vec<InstanceId>,
 }
 
 impl<'a> Program<'a> {
-    pub fn new(finder: &'a Finder<'a>, source: &'a Source) -> Self {
+    pub fn new(module: Origin<'a>, prelude: Origin<'a>) -> Self {
         let (instances, captures, done, usages, unfinished) = Default::default();
-        Program { finder, source, instances, captures, done, usages, unfinished }
+        Program { module, prelude, instances, captures, done, usages, unfinished }
     }
 
-    pub fn usage(&mut self, def: DefId) -> Rc<Usage> {
-        self.usages.entry(def).or_insert_with(|| Rc::new(Usage::of(self.finder, def))).clone()
+    pub fn origin(&self, is_prelude: bool) -> Origin<'a> {
+        if is_prelude { self.prelude } else { self.module }
+    }
+
+    pub fn usage(&mut self, def: DefId, is_prelude: bool) -> Rc<Usage> {
+        let finder = self.origin(is_prelude).finder;
+        self.usages.entry((def, is_prelude)).or_insert_with(|| Rc::new(Usage::of(finder, def))).clone()
     }
 
     pub fn instantiate(&mut self, request: &Request) -> Result<InstanceId> {
@@ -87,6 +101,7 @@ impl<'a> Program<'a> {
             mode: request.mode,
             vars: PrimaryMap::new(),
             parameters: Vec::new(),
+            extents: Vec::new(),
             // What a recursive call gives until a `return` says more: the type that joins with any number.
             result: request.result.clone().unwrap_or(Type::Number(B1)),
             body: Vec::new(),
@@ -111,7 +126,17 @@ impl<'a> Program<'a> {
             let instance = &mut self.instances[id];
             instance.result = found.clone().unwrap_or(Type::None);
             if found == result {
-                *instance = Instance { vars, parameters, body: block, needs, uses_guess, ..instance.clone() };
+                let extents =
+                    Value::held_in(&Type::Tuple(request.parameters.clone()), &parameters.concat()).extents();
+                *instance = Instance {
+                    vars,
+                    parameters,
+                    extents,
+                    body: block,
+                    needs,
+                    uses_guess,
+                    ..instance.clone()
+                };
                 return Ok(());
             }
             result = found;
@@ -121,6 +146,8 @@ impl<'a> Program<'a> {
 
 struct Lowerer<'p, 'a> {
     program: &'p mut Program<'a>,
+    finder: &'a Finder<'a>,
+    source: &'a Source,
     tree: &'a tree::Module,
     request: &'p Request,
     id: InstanceId,
@@ -143,10 +170,13 @@ struct Lowerer<'p, 'a> {
 
 impl<'p, 'a> Lowerer<'p, 'a> {
     fn new(program: &'p mut Program<'a>, request: &'p Request, id: InstanceId, result: Option<Type>) -> Self {
+        let Origin { finder, source } = program.origin(request.mode.is_prelude);
         Lowerer {
-            tree: program.finder.tree,
-            usage: program.usage(request.def),
-            span: program.finder.defs[request.def].node.name.span,
+            finder,
+            source,
+            tree: finder.tree,
+            usage: program.usage(request.def, request.mode.is_prelude),
+            span: finder.defs[request.def].node.name.span,
             program,
             request,
             id,
@@ -164,7 +194,7 @@ impl<'p, 'a> Lowerer<'p, 'a> {
     }
 
     fn function(&mut self, types: &[Type]) -> Result<Vec<Vec<Var>>> {
-        let node = self.program.finder.defs[self.request.def].node;
+        let node = self.finder.defs[self.request.def].node;
         if node.is_async || node.parameters.star.is_some() || node.parameters.double_star.is_some() {
             return self.unsupported("this kind of function");
         }
@@ -197,7 +227,7 @@ impl<'p, 'a> Lowerer<'p, 'a> {
     }
 
     fn line(&self) -> u32 {
-        self.program.source.line(self.span.start)
+        self.source.line(self.span.start)
     }
 
     fn emit(&mut self, statement: Stmt) {

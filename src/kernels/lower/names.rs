@@ -55,7 +55,7 @@ impl Lowerer<'_, '_> {
 
     /// What a name that is not local probably holds, and how the runtime finds out.
     pub(super) fn outer(&self, name: &str) -> (Known, String) {
-        let finder = self.program.finder;
+        let finder = self.finder;
         let (known, is_enclosed) = finder.look_up(finder.defs[self.request.def].home, name);
         (known, if is_enclosed { format!("^{name}") } else { name.to_owned() })
     }
@@ -70,7 +70,7 @@ impl Lowerer<'_, '_> {
             Known::Text(text) if !text.contains(char::is_control) => format!("str {text}"),
             Known::Path(name) if is_library(name) => format!("is {name}"),
             Known::Kernel(def, _) => {
-                format!("kernel {}", self.program.source.line(self.program.finder.defs[*def].first_line_at))
+                format!("kernel {}", self.source.line(self.finder.defs[*def].first_line_at))
             }
             Known::Items(items) if items.len() <= 32 => {
                 self.needs.insert(format!("{path} length {}", items.len()));

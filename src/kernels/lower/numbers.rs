@@ -49,6 +49,10 @@ impl Lowerer<'_, '_> {
             (Expr::Int(value), _, Kind::Bool) => Expr::Int((*value != 0).into()),
             (Expr::Int(_), ..) if to == I8 || to == U8 => value,
             (Expr::Int(value), ..) if to == F8 && of != U8 => Expr::Float(*value as f64),
+            // Converting it at run time would set a flag.
+            (Expr::Float(value), _, Kind::Signed | Kind::Unsigned) if value.is_nan() => {
+                self.cast(number(I8, Expr::Int(i64::MIN)), to)?
+            }
             (_, Kind::Complex, Kind::Complex) => op("resize", of, [value]),
             (_, Kind::Complex, Kind::Bool) => op("truth", of, [value]),
             (_, Kind::Complex, _) => return self.refuse("a complex number cannot become a real one"),
@@ -83,6 +87,12 @@ impl Lowerer<'_, '_> {
             (Div, _) => ("div", wide.inexact()),
             (Pow, _) => return self.power(left, right),
             (FloorDiv, real!()) => ("floordiv", wide),
+            // A divisor that varies is most often a length, around which an index wraps now and then.
+            (Mod, Kind::Signed)
+                if !matches!(right.value, Expr::Int(_)) && !self.request.mode.is_elementwise =>
+            {
+                ("mod_rarely", wide)
+            }
             (Mod, real!()) => ("mod", wide),
             (LShift | RShift, integer!()) => {
                 (if operator == LShift { "lshift" } else { "rshift" }, left.of.arithmetic(left.of))

@@ -55,7 +55,7 @@ impl Lowerer<'_, '_> {
     fn fold(&mut self, operation: &'static str, of: Scalar, start: i64, array: &Value) -> Result<Value> {
         let start = self.cast(number(I8, Expr::Int(start)), of)?;
         let total = self.variable(Slot::Number(of), start);
-        self.each_index(array.extent().map_or(&[], |it| it.1), &mut |it, at| {
+        self.each_index(array.extent().map_or(&[], |it| it.1), Schedule::InOrder, &mut |it, at| {
             let pair = [number(of, Expr::Var(total)), it.element(array, at)?];
             let value = it.apply(operation, of, &pair)?;
             it.emit(Stmt::Assign(total, value));
@@ -78,7 +78,7 @@ impl Lowerer<'_, '_> {
         let best = self.variable(Slot::Number(of), first.value);
         let [place, seen] = [(); 2].map(|()| self.variable(Slot::Number(I8), Expr::Int(0)));
         let order = if name.ends_with("min") { CompareOp::Le } else { CompareOp::Ge };
-        self.each_index(shape, &mut |it, at| {
+        self.each_index(shape, Schedule::InOrder, &mut |it, at| {
             let item = it.element(array, at)?;
             let (old, new) = (number(of, Expr::Var(best)), number(of, it.simple(of, item.value)));
             let stays = it.comparison(order, old.clone(), new.clone())?.value;
@@ -101,10 +101,9 @@ impl Lowerer<'_, '_> {
         })
     }
 
-    /// Of two vectors. Matrices are left to NumPy, which has BLAS.
     pub(super) fn dot(&mut self, left: Value, right: Value) -> Result<Value> {
         let (Some((_, [a])), Some((_, [b]))) = (left.extent(), right.extent()) else {
-            return self.unsupported("a matrix product");
+            return self.prelude("_matmul", vec![left, right]);
         };
         self.fail_if(
             int("ne", [a.clone(), b.clone()]),
@@ -114,28 +113,5 @@ impl Lowerer<'_, '_> {
         let shape = vec![a.clone()];
         let right = Value::Array(Array { shape, ..self.array(right)? });
         self.binary(BinaryOp::Mul, left, right).and_then(|products| self.reduce("sum", products))
-    }
-
-    pub(super) fn search_sorted(&mut self, array: Array, wanted: Number, order: CompareOp) -> Result<Value> {
-        let [length] = &array.shape[..] else { return self.unsupported("searching a matrix") };
-        let [low, high] = [Expr::Int(0), length.clone()].map(|it| self.variable(Slot::Number(I8), it));
-        let (body, ()) = self.nested(|it| {
-            it.break_if(int("le", [Expr::Var(high), Expr::Var(low)]));
-            let middle =
-                it.simple(I8, int("rshift", [int("add", [Expr::Var(low), Expr::Var(high)]), Expr::Int(1)]));
-            let item = it.load(&array, std::slice::from_ref(&middle));
-            // NaNs sort last.
-            let mut passes_nan = it.function_of_numbers("isnan", std::slice::from_ref(&wanted))?.value;
-            if order == CompareOp::Lt {
-                let is_gap = it.function_of_numbers("isnan", std::slice::from_ref(&item))?.value;
-                passes_nan = logic("and", [passes_nan, logic("not", [is_gap])]);
-            }
-            let test = logic("or", [it.comparison(order, item, wanted)?.value, passes_nan]);
-            let then = vec![Stmt::Assign(low, int("add", [middle.clone(), Expr::Int(1)]))];
-            it.emit(Stmt::If { test, then, otherwise: vec![Stmt::Assign(high, middle)] });
-            Ok(())
-        })?;
-        self.emit(Stmt::Loop(body));
-        Ok(Value::new(I8, Expr::Var(low)))
     }
 }

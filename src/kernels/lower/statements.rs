@@ -13,18 +13,19 @@ impl Lowerer<'_, '_> {
             if self.bindings.is_none() {
                 break;
             }
-            self.span = self.first_line_of(statement.span);
-            if !matches!(statement.kind, StmtKind::Expr(it) if matches!(self.tree[it].kind, ExprKind::Literal(_)))
+            if matches!(statement.kind, StmtKind::Expr(it) if matches!(self.tree[it].kind, ExprKind::Literal(_)))
             {
-                self.emit(Stmt::Line(self.line()));
-                self.statement(&statement.kind)?;
+                continue;
             }
+            self.span = self.first_line_of(statement.span);
+            self.emit(Stmt::Line(self.line()));
+            self.statement(&statement.kind)?;
         }
         Ok(())
     }
 
     fn first_line_of(&self, span: Span) -> Span {
-        let source = self.program.source;
+        let source = self.source;
         Span { end: span.end.min(source.line_span(source.line(span.start)).end), ..span }
     }
 
@@ -36,7 +37,14 @@ impl Lowerer<'_, '_> {
                 _ => self.expression(*value).map(drop),
             },
             StmtKind::Assign { targets, value } => {
-                let mut value = self.expression(*value)?;
+                // A list that no name is bound to cannot be told from a tuple.
+                let is_named = |&it: &ExprId| matches!(self.tree[it].kind, ExprKind::Name(_));
+                let is_list = matches!(&self.tree[*value].kind, ExprKind::List(items)
+                    if !items.iter().any(|&it| matches!(self.tree[it].kind, ExprKind::List(_))));
+                let mut value = match is_list && !targets.iter().any(is_named) {
+                    true => self.lists_as_tuples(*value)?,
+                    false => self.expression(*value)?,
+                };
                 if targets.len() > 1 {
                     value = self.snapshot(value)?;
                 }
@@ -108,13 +116,13 @@ impl Lowerer<'_, '_> {
         let (place, old) = match &self.tree[target].kind {
             ExprKind::Subscript { value: array, index } => {
                 let place = self.place(*array, *index)?;
-                let old = self.read(&place.view);
+                let old = self.fetch(&place)?;
                 (Some(place), old)
             }
             _ => match self.expression(target)? {
                 Value::Array(view) => {
                     self.loops.iter_mut().for_each(|each| each.updates_array = true);
-                    (Some(arrays::Place { view: view.clone(), mask: None }), Value::Array(view))
+                    (Some(arrays::Place { view: view.clone(), picks: None }), Value::Array(view))
                 }
                 old => (None, old),
             },
@@ -122,7 +130,6 @@ impl Lowerer<'_, '_> {
         let value = self.expression(value)?;
         let new = self.binary(op, old, value)?;
         match place {
-            Some(place) if place.mask.is_some() && new.extent().is_some() => self.unsupported("this update"),
             Some(place) => self.write(&place, new),
             None => self.assign(target, new),
         }

@@ -31,8 +31,20 @@ pub struct Array {
 }
 
 impl Array {
-    fn is_unit(&self) -> bool {
+    pub fn is_unit(&self) -> bool {
         self.strides.last() == Some(&Expr::Int(self.element.size()))
+    }
+
+    /// Its lowest address, and the one past its highest.
+    pub fn edges(&self) -> [Expr; 2] {
+        [("min", 0), ("max", self.element.size())].map(|(side, start)| {
+            let offset =
+                self.shape.iter().zip(&self.strides).fold(Expr::Int(start), |offset, (length, stride)| {
+                    let reach = int("mul", [int("sub", [length.clone(), Expr::Int(1)]), stride.clone()]);
+                    int("add", [offset, int(side, [reach, Expr::Int(0)])])
+                });
+            int("at", [self.data.clone(), offset, Expr::Int(1)])
+        })
     }
 
     pub fn address(&self, indices: &[Expr]) -> Expr {
@@ -51,6 +63,23 @@ impl From<Number> for Value {
 impl Value {
     pub fn new(of: Scalar, value: Expr) -> Value {
         Value::Number(Number { of, value })
+    }
+
+    /// The items of a tuple, or else the value alone.
+    pub fn into_items(self) -> Vec<Value> {
+        if let Value::Tuple(items) = self { items } else { vec![self] }
+    }
+
+    /// The memory of each array in a value that is held in variables.
+    pub fn extents(&self) -> Vec<Extent> {
+        match self {
+            Value::Array(array @ Array { data: Expr::Var(data), .. }) => {
+                let [start, end] = array.edges();
+                vec![Extent { data: *data, start, end }]
+            }
+            Value::Tuple(items) => items.iter().flat_map(Value::extents).collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn type_of(&self) -> Type {
