@@ -9,46 +9,63 @@ use super::types::Scalar;
 
 type Instances = PrimaryMap<InstanceId, Instance>;
 
-/// For each address that is stored through, a type that holds what is stored there.
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Load,
+    Store,
+}
+
+/// For each address that is loaded from, or each that is stored through, a type that holds the values.
 #[derive(Default)]
-pub struct Stores {
+pub struct Accesses {
     pub through: FxHashMap<Var, Scalar>,
     pub into_captured: bool,
 }
 
-impl Stores {
-    pub fn of(instances: &Instances, id: InstanceId) -> Stores {
-        let (mut stores, all) = (Stores::default(), flatten(&instances[id].body));
+impl Accesses {
+    pub fn stores(instances: &Instances, id: InstanceId) -> Accesses {
+        Accesses::of(instances, id, Access::Store)
+    }
+
+    fn of(instances: &Instances, id: InstanceId, access: Access) -> Accesses {
+        let (mut found, all) = (Accesses::default(), flatten(&instances[id].body));
         for statement in &all {
-            match statement {
-                Stmt::Store { address, value: Expr::Cast(of, ..), .. }
-                | Stmt::Store { address, element: of, .. } => {
-                    stores.note(address, *of);
-                }
-                Stmt::Call { callee: Callee::Instance(callee), args, .. } if *callee != id => {
-                    let theirs = Stores::of(instances, *callee);
-                    stores.into_captured |= theirs.into_captured;
+            match (statement, access) {
+                (
+                    Stmt::Store { address, value: Expr::Cast(of, ..), .. }
+                    | Stmt::Store { address, element: of, .. },
+                    Access::Store,
+                ) => _ = found.note(address, *of),
+                (Stmt::Assign(_, Expr::Op("load", of, args)), Access::Load) => _ = found.note(&args[0], *of),
+                (Stmt::Call { callee: Callee::Instance(callee), args, .. }, _) if *callee != id => {
+                    let theirs = Accesses::of(instances, *callee, access);
+                    found.into_captured |= theirs.into_captured;
                     for (parameter, arg) in instances[*callee].parameters.iter().flatten().zip(args) {
-                        theirs.through.get(parameter).inspect(|&&of| _ = stores.note(arg, of));
+                        theirs.through.get(parameter).inspect(|&&of| _ = found.note(arg, of));
                     }
                 }
-                Stmt::Call { callee: Callee::Linked { may_write: true, .. }, args, .. } => {
-                    args.iter().for_each(|arg| _ = stores.note(arg, Scalar::F8));
+                (Stmt::Call { callee: Callee::Linked { may_write, .. }, args, .. }, _)
+                    if *may_write || access == Access::Load =>
+                {
+                    args.iter().for_each(|arg| _ = found.note(arg, Scalar::F8));
                 }
                 _ => {}
             }
         }
-        // A store through a view is a store into whatever the view may have been made from.
+        // An access through a view is one of whatever the view may have been made from.
         while all
             .iter()
-            .fold(false, |changed, statement| changed | stores.trace_back(&instances[id], id, statement))
-        {
-        }
-        stores
+            .fold(false, |changed, statement| changed | found.trace_back(instances, id, statement))
+        {}
+        found
     }
 
-    fn trace_back(&mut self, instance: &Instance, id: InstanceId, statement: &Stmt) -> bool {
-        let mut dests = statement.writes();
+    fn trace_back(&mut self, instances: &Instances, id: InstanceId, statement: &Stmt) -> bool {
+        let (instance, mut dests) = (&instances[id], statement.writes());
+        if matches!(statement, Stmt::Call { callee: Callee::Instance(callee), .. } if *callee != id && !may_return_view(instances, *callee))
+        {
+            return false;
+        }
         if matches!(statement, Stmt::Call { callee: Callee::Instance(callee), .. } if *callee == id) {
             dests.extend(instance.parameters.iter().flatten());
         }
@@ -74,6 +91,19 @@ impl Stores {
     }
 }
 
+/// Whether an array that it returns may lie in one of its arguments or in a global.
+fn may_return_view(instances: &Instances, id: InstanceId) -> bool {
+    let (instance, mut returned) = (&instances[id], Accesses::default());
+    let all = flatten(&instance.body);
+    for value in all.iter().filter(|it| matches!(it, Stmt::Return(_))).flat_map(|it| it.reads()) {
+        returned.note(value, Scalar::B1);
+    }
+    while all.iter().fold(false, |changed, statement| changed | returned.trace_back(instances, id, statement))
+    {
+    }
+    returned.into_captured || instance.extents.iter().any(|it| returned.through.contains_key(&it.data))
+}
+
 /// Whether an integer variable is only ever read to be made a `float64`, so that the code for a float
 /// serves an integer as well.
 pub fn becomes_float(instances: &Instances, id: InstanceId, var: Var) -> bool {
@@ -97,8 +127,21 @@ pub fn becomes_float(instances: &Instances, id: InstanceId, var: Var) -> bool {
     })
 }
 
-/// Whether it compares floats, and does nothing else to them that finite numbers could make invalid.
-pub fn only_compares_and_adds(instances: &Instances, id: InstanceId) -> bool {
+/// Whether running it twice does no more than running it once: it reads no parameter that it writes.
+pub fn is_repeatable(instances: &Instances, id: InstanceId) -> bool {
+    let (loads, stores) = (Accesses::of(instances, id, Access::Load), Accesses::stores(instances, id));
+    let is_both = |var| loads.through.contains_key(var) && stores.through.contains_key(var);
+    !instances[id].parameters.iter().flatten().any(is_both)
+}
+
+pub struct FloatOperations {
+    pub compares: bool,
+    /// Whether the rest is such that finite numbers cannot make it invalid.
+    pub only_adds: bool,
+}
+
+/// `None` if it calls into another module.
+pub fn float_operations(instances: &Instances, id: InstanceId) -> Option<FloatOperations> {
     const COMPARISONS: &[&str] = &["lt", "le", "min", "max", "minimum", "maximum"];
     const HARMLESS: &[&str] =
         &["load", "add", "sub", "mul", "negative", "abs", "fabs", "eq", "ne", "isnan", "isinf", "isfinite"];
@@ -108,20 +151,26 @@ pub fn only_compares_and_adds(instances: &Instances, id: InstanceId) -> bool {
         let mut fits = |it: &Expr| matches!(it, Expr::Op(name, of, _) if !of.is_integer() && test(name));
         all.iter().flat_map(|each| each.reads()).any(|value| value.any(&mut fits))
     };
-    has_operation(&|name| COMPARISONS.contains(&name))
-        && !has_operation(&|name| !COMPARISONS.contains(&name) && !HARMLESS.contains(&name))
-        && !all.iter().any(|each| matches!(each, Stmt::Call { callee: Callee::Linked { .. }, .. }))
+    let is_linked = all.iter().any(|each| matches!(each, Stmt::Call { callee: Callee::Linked { .. }, .. }));
+    (!is_linked).then(|| FloatOperations {
+        compares: has_operation(&|name| COMPARISONS.contains(&name)),
+        only_adds: !has_operation(&|name| !COMPARISONS.contains(&name) && !HARMLESS.contains(&name)),
+    })
+}
+
+pub fn callees(instance: &Instance) -> impl Iterator<Item = InstanceId> {
+    flatten(&instance.body).into_iter().filter_map(|statement| match statement {
+        Stmt::Call { callee: Callee::Instance(callee), .. } => Some(*callee),
+        _ => None,
+    })
 }
 
 /// Some instances and all that they call, callees first.
 pub fn reach(instances: &Instances, roots: impl IntoIterator<Item = InstanceId>) -> IndexSet<InstanceId> {
     fn visit(instances: &Instances, id: InstanceId, found: &mut IndexSet<InstanceId>) {
-        for statement in flatten(&instances[id].body) {
-            if let Stmt::Call { callee: Callee::Instance(callee), .. } = statement
-                && *callee != id
-                && !found.contains(callee)
-            {
-                visit(instances, *callee, found);
+        for callee in callees(&instances[id]) {
+            if callee != id && !found.contains(&callee) {
+                visit(instances, callee, found);
             }
         }
         found.insert(id);

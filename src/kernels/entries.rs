@@ -1,6 +1,6 @@
 //! Chooses the signatures that get native code: those that are written, or else likely ones.
 
-use super::effects::{self, Stores};
+use super::effects::{self, Accesses, FloatOperations};
 use super::ir::*;
 use super::known::{Decoration, DefId, Form};
 use super::lower::{MAX_RANK, Program, Refusal, Request};
@@ -9,17 +9,33 @@ use super::types::{Scalar::*, Signature, Type};
 /// `OPH_MAX_OPERANDS` in the runtime.
 const MAX_OPERANDS: usize = 32;
 
+/// How much of the C compiler's time a signature deserves.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Odds {
+    /// One copy, lightly optimised.
+    Seldom,
+    /// The same, and a tuned copy.
+    Occasional,
+    Usual,
+}
+
+/// Vector code computes both arms of a branch, and cannot compare with a NaN quietly. So where a gufunc
+/// compares floats, the flags that its tuned copy sets are in doubt.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doubt {
+    /// Finite numbers cannot set "invalid", so it is cleared afterwards.
+    HideInvalid,
+    /// It never reads what it writes, so the plain copy can do the same rows again.
+    Replay,
+}
+
 /// One way into a function's native code.
 pub struct Entry {
     pub request: Request,
     pub instance: InstanceId,
     /// The instance for arrays whose last axis has unit steps, if loops make a second copy worthwhile.
     pub tuned: Option<InstanceId>,
-    /// False for a guess that is not worth much of the C compiler's time.
-    pub is_likely: bool,
-    /// Vector code cannot compare with a NaN without setting the flag "invalid". Where finite numbers
-    /// cannot set it either, it is cleared afterwards.
-    pub hides_invalid: bool,
+    pub doubt: Option<Doubt>,
     /// The `float64` parameters that may be given an integer.
     pub takes_integer: Vec<usize>,
 }
@@ -46,7 +62,7 @@ impl Chooser<'_, '_> {
         let outcomes = forms.into_iter().map(|form| {
             let how = &Decoration { form, ..how.clone() };
             let written: Vec<_> =
-                how.signatures.iter().map(|each| self.add(how, each.clone(), true)).collect();
+                how.signatures.iter().map(|each| self.add(how, each.clone(), Odds::Usual)).collect();
             match form {
                 // A wrapper may make other signatures from those that it is given.
                 _ if is_wrapped && written.iter().any(Result::is_err) => self.guess(how, is_wrapped),
@@ -60,6 +76,7 @@ impl Chooser<'_, '_> {
     pub(super) fn request(&self, how: &Decoration, Signature { parameters, result }: Signature) -> Request {
         let is_strict = how.form == Form::Jit && !how.is_lenient;
         let mode = Mode {
+            effort: Effort::Plain,
             is_strict,
             is_checked: how.is_checked,
             is_parallel: how.is_parallel,
@@ -73,26 +90,21 @@ impl Chooser<'_, '_> {
         Request { def: self.def, parameters, result, mode }
     }
 
-    pub(super) fn add(
-        &mut self,
-        how: &Decoration,
-        signature: Signature,
-        is_likely: bool,
-    ) -> Result<(), Refusal> {
+    pub(super) fn add(&mut self, how: &Decoration, signature: Signature, odds: Odds) -> Result<(), Refusal> {
         let mut request = self.request(how, signature);
-        let first = self.add_request(how, &request, is_likely);
+        let first = self.add_request(how, &request, odds);
         if first.as_ref().is_ok_and(|&id| !self.program.instances[id].uses_guess) {
             return Ok(());
         }
         request.mode.guess = I8;
-        any_success(vec![first, self.add_request(how, &request, is_likely)])
+        any_success(vec![first, self.add_request(how, &request, odds)])
     }
 
     fn add_request(
         &mut self,
         how: &Decoration,
         request: &Request,
-        is_likely: bool,
+        odds: Odds,
     ) -> Result<InstanceId, Refusal> {
         let (instance, is_elementwise) = (self.program.instantiate(request)?, how.form == Form::Ufunc);
         self.check(request, instance, is_elementwise)?;
@@ -106,30 +118,39 @@ impl Chooser<'_, '_> {
         }
         let reached = effects::reach(&self.program.instances, [instance]);
         let mut all = reached.iter().flat_map(|&id| flatten(&self.program.instances[id].body));
-        let is_worthwhile = is_likely && !is_elementwise && all.any(Stmt::is_loop);
+        let is_worthwhile = odds > Odds::Seldom && !is_elementwise && all.any(Stmt::is_loop);
         let parameters = request.parameters.iter().map(Type::with_unit_steps).collect();
-        let hides_invalid =
-            how.form == Form::Gufunc && effects::only_compares_and_adds(&self.program.instances, instance);
-        let mode = Mode { reports_flags: request.mode.reports_flags && !hides_invalid, ..request.mode };
+        let doubt = (how.form == Form::Gufunc && is_worthwhile).then(|| self.doubt(instance)).flatten();
+        let mode = Mode {
+            effort: Effort::Tuned,
+            reports_flags: request.mode.reports_flags && doubt.is_none(),
+            ..request.mode
+        };
         let tuned = is_worthwhile
             .then(|| self.program.instantiate(&Request { parameters, mode, ..request.clone() }).ok());
+        let effort = if odds == Odds::Usual { Effort::Plain } else { Effort::Light };
+        let instance = self
+            .program
+            .instantiate(&Request { mode: Mode { effort, ..request.mode }, ..request.clone() })?;
         let (request, tuned) = (request.clone(), tuned.flatten());
-        self.entries.push(Entry {
-            request,
-            instance,
-            tuned,
-            is_likely,
-            hides_invalid,
-            takes_integer: vec![],
-        });
+        self.entries.push(Entry { request, instance, tuned, doubt, takes_integer: vec![] });
         Ok(instance)
+    }
+
+    fn doubt(&self, id: InstanceId) -> Option<Doubt> {
+        let instances = &self.program.instances;
+        match effects::float_operations(instances, id)? {
+            FloatOperations { compares: false, .. } => None,
+            FloatOperations { only_adds: true, .. } => Some(Doubt::HideInvalid),
+            _ => effects::is_repeatable(instances, id).then_some(Doubt::Replay),
+        }
     }
 
     fn check(&self, request: &Request, id: InstanceId, is_elementwise: bool) -> Result<(), Refusal> {
         fn can_cross(of: &Type) -> bool {
             match of {
                 Type::Tuple(items) => items.iter().all(can_cross) && of.operands().len() < MAX_OPERANDS,
-                Type::Number(_) | Type::Array { .. } | Type::None => of.rank() <= MAX_RANK,
+                Type::Number(_) | Type::Array { .. } | Type::List(_) | Type::None => of.rank() <= MAX_RANK,
                 _ => false,
             }
         }
@@ -140,7 +161,7 @@ impl Chooser<'_, '_> {
             && !request.parameters.iter().chain([result]).all(|it| matches!(it, Type::Number(_)))
         {
             "a ufunc must take numbers and return one"
-        } else if Stores::of(&self.program.instances, id).into_captured {
+        } else if Accesses::stores(&self.program.instances, id).into_captured {
             "it writes to an array that is not an argument"
         } else {
             return Ok(());

@@ -2,8 +2,9 @@
 
 use indexmap::IndexSet;
 
-use super::effects::{self, Stores};
-use super::entries::{Chooser, Entry, any_success};
+use super::effects::{self, Accesses};
+use super::entries::{Chooser, Entry, Odds, any_success};
+use super::find::Def;
 use super::known::{Decoration, Form, Known, core_ranks};
 use super::lower::{Origin, Refusal, Request};
 use super::types::Scalar::{self, *};
@@ -18,16 +19,38 @@ const MAX_GUESSES: usize = 16;
 const MAX_NAMED: usize = 2;
 
 /// The element types that are tried for the first array, those that are written, and the others.
-const ARRAY_GUESSES: [[Scalar; 3]; 5] =
-    [[F8, F8, F8], [F4, F4, F4], [I8, I8, I8], [F4, F4, F8], [I8, F8, F8]];
+const ARRAY_GUESSES: [([Scalar; 3], Odds); 5] = [
+    ([F8, F8, F8], Odds::Usual),
+    ([F4, F4, F4], Odds::Occasional),
+    ([I8, I8, I8], Odds::Occasional),
+    ([F4, F4, F8], Odds::Occasional),
+    ([I8, F8, F8], Odds::Seldom),
+];
+
+/// What the layout, the annotations and the body tell of a parameter.
+struct Clue {
+    rank: usize,
+    element: Option<Scalar>,
+    /// Whether its elements are only used as conditions.
+    is_mask: bool,
+    /// Whether it is used as a number, in an expression that would suit an array.
+    may_be_array: bool,
+}
+
+/// `array` gives the element type of each array for which no clue does.
+fn typed(clues: &[Clue], array: impl Fn(usize) -> Scalar) -> Vec<Type> {
+    let one = |(at, clue): (usize, &Clue)| {
+        Type::of_rank(clue.element.unwrap_or(if clue.rank > 0 { array(at) } else { F8 }), clue.rank)
+    };
+    clues.iter().enumerate().map(one).collect()
+}
 
 impl Chooser<'_, '_> {
     pub(super) fn guess(&mut self, how: &Decoration, is_wrapped: bool) -> Result<(), Refusal> {
         if how.form == Form::Ufunc { self.guess_elementwise(how) } else { self.guess_arrays(how, is_wrapped) }
     }
 
-    /// The rank of each parameter, and its element type if anything tells it.
-    fn clues(&mut self, how: &Decoration) -> Vec<(usize, Option<Scalar>)> {
+    fn clues(&mut self, how: &Decoration) -> Vec<Clue> {
         let (usage, def) = (self.program.usage(self.def, false), &self.program.module.finder.defs[self.def]);
         let (cores, inputs) = how.layout.as_deref().map(core_ranks).unwrap_or_default();
         let clues = def.node.parameters.iter().enumerate().map(|(at, parameter)| {
@@ -40,9 +63,15 @@ impl Chooser<'_, '_> {
             let is_binding =
                 how.form != Form::Ufunc && annotation.path().is_some_and(|it| it != "builtins.float");
             let stated = annotation.scalar().filter(|_| is_binding);
-            let is_flag = matches!(def.defaults[at], Some(Known::Bool(_)))
-                || (hint.is_tested && rank > 0 && !hint.is_computed_with);
-            (rank, stated.or(is_flag.then_some(B1)).or(hint.is_integer.then_some(I8)))
+            let is_flag = matches!(def.defaults[at], Some(Known::Bool(_)));
+            let element = stated.or(is_flag.then_some(B1)).or(hint.is_integer.then_some(I8));
+            let is_open = rank == 0 && element.is_none() && annotation.path().is_none();
+            Clue {
+                rank,
+                element,
+                is_mask: hint.is_tested && !hint.is_computed_with,
+                may_be_array: is_open && hint.may_be_array,
+            }
         });
         clues.collect()
     }
@@ -52,30 +81,43 @@ impl Chooser<'_, '_> {
         for guess in [F8, F4, I8, U8, C16] {
             let parameters: Vec<_> = clues
                 .iter()
-                .map(|clue| Type::Number(clue.1.filter(|_| guess != U8).unwrap_or(guess)))
+                .map(|clue| Type::Number(clue.element.filter(|_| guess != U8).unwrap_or(guess)))
                 .collect();
-            outcomes.push(self.add(how, Signature { parameters: parameters.clone(), result: None }, true));
+            outcomes.push(self.add(
+                how,
+                Signature { parameters: parameters.clone(), result: None },
+                Odds::Usual,
+            ));
             if guess == F4 {
                 // For a computed `float32(float32)`, whose body mostly has a `float64` constant.
-                _ = self.add(how, Signature { parameters, result: Some(Type::Number(F4)) }, true);
+                _ = self.add(how, Signature { parameters, result: Some(Type::Number(F4)) }, Odds::Usual);
             }
         }
         any_success(outcomes)
     }
 
-    /// Whether it is a private helper that only other kernels call, with types of their own.
-    fn is_inner(&self) -> bool {
-        let (Origin { finder, source }, def) = (self.program.module, self.def);
-        let name = &finder.defs[def].node.name.text;
-        let mentions = |span: Span| source.text[span.start as usize..span.end as usize].contains(name);
-        let mut users = finder.defs.iter().filter(|(id, user)| *id != def && mentions(user.span)).peekable();
-        name.starts_with('_') && users.peek().is_some() && users.all(|(_, user)| !user.decorations.is_empty())
+    /// The other functions whose text has its name in it.
+    fn users(&self) -> impl Iterator<Item = &Def<'_>> {
+        let Origin { finder, source } = self.program.module;
+        let name = &finder.defs[self.def].node.name.text;
+        let mentions = move |span: Span| source.text[span.start as usize..span.end as usize].contains(name);
+        finder.defs.iter().filter(move |(id, user)| *id != self.def && mentions(user.span)).map(|it| it.1)
     }
 
-    /// The less usual element types that the module names, as in `dtype=np.uint8`.
+    /// Whether, within the module, only other kernels call it. They need no entry to do so.
+    fn is_helper(&self) -> bool {
+        self.users().next().is_some() && self.users().all(|user| !user.decorations.is_empty())
+    }
+
+    /// The less usual element types that the module names outside its other kernels, as in `np.uint8`.
     fn named_elements(&self) -> IndexSet<Scalar> {
-        let names = self.program.module.finder.tree.exprs.values().filter_map(|each| match &each.kind {
-            ExprKind::Attribute { name, .. } if name.text.len() > 4 => Scalar::named(&name.text),
+        let finder = self.program.module.finder;
+        let others = finder.defs.iter().filter(|(id, def)| *id != self.def && !def.decorations.is_empty());
+        let others: Vec<_> = others.map(|(_, def)| def.span.start..def.span.end).collect();
+        let names = finder.tree.exprs.values().filter_map(|each| match &each.kind {
+            ExprKind::Attribute { name, .. } if name.text.len() > 4 => {
+                Scalar::named(&name.text).filter(|_| !others.iter().any(|it| it.contains(&each.span.start)))
+            }
             _ => None,
         });
         names
@@ -88,62 +130,72 @@ impl Chooser<'_, '_> {
 
     fn guess_arrays(&mut self, how: &Decoration, is_wrapped: bool) -> Result<(), Refusal> {
         let clues = self.clues(how);
-        let typed = |array: &dyn Fn(usize) -> Scalar| -> Vec<Type> {
-            let element = |at, rank| if rank > 0 { array(at) } else { F8 };
-            clues
-                .iter()
-                .enumerate()
-                .map(|(at, &(rank, told))| Type::of_rank(told.unwrap_or(element(at, rank)), rank))
-                .collect()
-        };
-        let stored = self.stored(how, typed(&|_| F4));
-        let first = clues.iter().position(|&(rank, told)| rank > 0 && told.is_none());
-        let mut candidates = Vec::new();
-        for (rank, [lead, written, other]) in ARRAY_GUESSES.into_iter().enumerate() {
-            let pick = |at: usize| {
-                if Some(at) == first {
-                    lead
-                } else if stored[at].is_some() {
-                    written
-                } else {
-                    other
-                }
-            };
-            candidates.push((typed(&pick), rank < 4));
-            // An array that only receives counts or flags is as likely to be made for them.
-            let natural = |at: usize| stored[at].filter(|of| of.is_integer() && Some(at) != first);
-            candidates.push((typed(&|at| natural(at).unwrap_or(pick(at))), rank < 2));
-        }
-        for element in self.named_elements() {
-            candidates.push((typed(&|_| element), true));
-            candidates.push((typed(&|at| if Some(at) == first { element } else { F8 }), false));
-        }
-        if how.layout.is_none() && self.program.usage(self.def, false).takes_any_rank {
-            let mut matrices = typed(&|_| F8);
-            for (of, stored) in matrices.iter_mut().zip(&stored) {
-                if let (Type::Array { rank: rank @ 1, .. }, None) = (of, stored) {
-                    *rank = 2;
-                }
-            }
-            candidates.push((matrices, true));
-        }
+        let mut candidates = self.candidates(how, &clues);
         // A library's wrapper makes signatures from whatever arrays it is given.
         if is_wrapped {
-            candidates.push((typed(&|_| I4), false));
+            candidates.push((typed(&clues, |_| I4), Odds::Seldom));
         }
-        if self.is_inner() {
+        if self.is_helper() && self.program.module.finder.defs[self.def].node.name.text.starts_with('_') {
             candidates.truncate(1);
         }
-        let defaults = &self.program.module.finder.defs[self.def].defaults;
-        if let Some((mut parameters, is_likely)) = candidates.first().cloned() {
-            let pairs = parameters.iter_mut().zip(defaults);
-            pairs.filter(|(_, default)| **default == Some(Known::None)).for_each(|(of, _)| *of = Type::None);
-            candidates.insert(1, (parameters, is_likely));
-        }
-        let free: Vec<_> = (0..clues.len()).filter(|&at| clues[at] == (0, None)).collect();
-        let outcomes =
-            candidates.into_iter().map(|(types, is_likely)| self.mix(how, &types, &free, is_likely));
+        let mut omitted = candidates[0].0.clone();
+        let pairs = omitted.iter_mut().zip(&self.program.module.finder.defs[self.def].defaults);
+        pairs.filter(|(_, default)| **default == Some(Known::None)).for_each(|(of, _)| *of = Type::None);
+        candidates.insert(1, (omitted, Odds::Usual));
+        let outcomes = candidates.into_iter().map(|(types, odds)| {
+            let is_free = |at: &usize| clues[*at].element.is_none() && matches!(types[*at], Type::Number(_));
+            let odds = if self.truncates(how, &types) { Odds::Seldom } else { odds };
+            self.mix(how, &types, &Vec::from_iter((0..clues.len()).filter(is_free)), odds)
+        });
         any_success(outcomes.collect())
+    }
+
+    /// The types of all parameters, but with `float64` for any number that could be an integer.
+    fn candidates(&mut self, how: &Decoration, clues: &[Clue]) -> Vec<(Vec<Type>, Odds)> {
+        let stored = self.stored(how, typed(clues, |_| F4));
+        let first = clues.iter().position(|clue| clue.rank > 0 && clue.element.is_none());
+        let mut candidates = Vec::new();
+        for ([lead, written, other], odds) in ARRAY_GUESSES {
+            let pick = |at| if Some(at) == first { lead } else { stored[at].map_or(other, |_| written) };
+            candidates.push((typed(clues, pick), odds));
+            // An array that only receives counts or flags is as likely to be made for them.
+            let natural = |at: usize| stored[at].filter(|of| of.is_integer() && Some(at) != first);
+            let odds = if lead == other && !lead.is_integer() { odds } else { Odds::Seldom };
+            candidates.push((typed(clues, |at| natural(at).unwrap_or(pick(at))), odds));
+            if lead == other {
+                candidates.push((typed(clues, |at| if clues[at].is_mask { B1 } else { pick(at) }), odds));
+            }
+        }
+        for element in self.named_elements() {
+            candidates.push((typed(clues, |_| element), Odds::Occasional));
+            candidates.push((typed(clues, |at| if Some(at) == first { element } else { F8 }), Odds::Seldom));
+        }
+        if how.layout.is_some() {
+            return candidates;
+        }
+        let mut types = typed(clues, |_| F8);
+        if self.program.usage(self.def, false).takes_any_rank {
+            let pairs = types.iter().zip(&stored);
+            let deeper = pairs.map(|pair| match pair {
+                (Type::Array { element, rank: 1, .. }, None) => Type::of_rank(*element, 2),
+                (same, _) => same.clone(),
+            });
+            candidates.push((deeper.collect(), Odds::Occasional));
+        }
+        // By custom, arrays come before numbers.
+        let count = if self.is_helper() { 0 } else { MAX_MIXED };
+        for at in (0..clues.len()).filter(|&at| clues[at].may_be_array).take(count) {
+            types[at] = Type::of_rank(F8, 1);
+            candidates.push((types.clone(), Odds::Occasional));
+        }
+        candidates
+    }
+
+    /// Whether it would store floats in an array of integers, as it is seldom meant to.
+    fn truncates(&mut self, how: &Decoration, types: &[Type]) -> bool {
+        types.iter().zip(self.stored(how, types.to_vec())).any(
+            |pair| matches!(pair, (Type::Array { element: I8, .. }, Some(stored)) if !stored.is_integer()),
+        )
     }
 
     /// Whether these integer parameters are only ever used as floats.
@@ -159,7 +211,7 @@ impl Chooser<'_, '_> {
     fn stored(&mut self, how: &Decoration, parameters: Vec<Type>) -> Vec<Option<Scalar>> {
         let request = self.request(how, Signature { parameters, result: None });
         let Ok(id) = self.program.instantiate(&request) else { return vec![None; request.parameters.len()] };
-        let stores = Stores::of(&self.program.instances, id);
+        let stores = Accesses::stores(&self.program.instances, id);
         self.program.instances[id]
             .parameters
             .iter()
@@ -168,19 +220,12 @@ impl Chooser<'_, '_> {
     }
 
     /// Adds entries until the `free` parameters may each be an integer or a float.
-    fn mix(
-        &mut self,
-        how: &Decoration,
-        types: &[Type],
-        free: &[usize],
-        is_likely: bool,
-    ) -> Result<(), Refusal> {
-        let free: Vec<_> = free.iter().copied().filter(|&at| types[at] != Type::None).collect();
+    fn mix(&mut self, how: &Decoration, types: &[Type], free: &[usize], odds: Odds) -> Result<(), Refusal> {
         let mixtures: Vec<Vec<usize>> = match free.len() {
             count @ ..=MAX_MIXED => (0..1 << count)
                 .map(|bits| (0..count).filter(|it| bits >> it & 1 == 1).map(|it| free[it]).collect())
                 .collect(),
-            _ => vec![Vec::new(), free.clone()],
+            _ => vec![Vec::new(), free.to_vec()],
         };
         let with_integers = |integers: &[usize]| {
             let mut parameters = types.to_vec();
@@ -204,8 +249,8 @@ impl Chooser<'_, '_> {
                 continue;
             }
             let before = self.entries.len();
-            let is_likely = is_likely && !integers.iter().any(is_loose_alone);
-            outcomes.push(self.add(how, with_integers(&integers), is_likely));
+            let odds = if integers.iter().any(is_loose_alone) { Odds::Seldom } else { odds };
+            outcomes.push(self.add(how, with_integers(&integers), odds));
             let mut loose = Vec::new();
             for &at in free.iter().filter(|at| !integers.contains(at)) {
                 loose.push(at);

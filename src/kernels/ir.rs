@@ -32,6 +32,8 @@ pub struct Variable {
     pub slot: Slot,
 }
 
+pub type Variables = PrimaryMap<Var, Variable>;
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum Expr {
     Var(Var),
@@ -114,9 +116,9 @@ pub enum Stmt {
 #[derive(Debug, Clone)]
 pub enum Callee {
     Instance(InstanceId),
-    /// A kernel of another module, found when this one is bound.
+    /// A kernel of another module, found when this one is bound; without a capture, NumPy's `dot`.
     Linked {
-        capture: usize,
+        capture: Option<usize>,
         parameters: Vec<Type>,
         may_write: bool,
     },
@@ -132,8 +134,19 @@ pub enum Schedule {
     Shared(Vec<(Var, &'static str)>),
 }
 
+/// How much is done for an instance's speed, at a cost in build time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Effort {
+    Light,
+    /// Index checks are hoisted.
+    Plain,
+    /// Vector code, which runs only on a processor that has the instructions.
+    Tuned,
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Mode {
+    pub effort: Effort,
     /// Whether a zero divisor raises.
     pub is_strict: bool,
     pub is_checked: bool,
@@ -162,7 +175,7 @@ pub struct Extent {
 pub struct Instance {
     pub def: DefId,
     pub mode: Mode,
-    pub vars: PrimaryMap<Var, Variable>,
+    pub vars: Variables,
     /// The variables that each parameter arrives in.
     pub parameters: Vec<Vec<Var>>,
     pub extents: Vec<Extent>,
@@ -222,7 +235,15 @@ pub fn parts(operand: &Type) -> Vec<Part> {
             let strides = (0..rank - usize::from(unit)).map(Part::Stride);
             [Part::Data, Part::Owner].into_iter().chain((0..rank).map(Part::Length)).chain(strides).collect()
         }
+        // The second length is that of its buffer.
+        Type::List(_) => vec![Part::Data, Part::Owner, Part::Length(0), Part::Length(1)],
         _ => operand.operands().into_iter().flat_map(parts).collect(),
+    }
+}
+
+impl Variable {
+    pub fn temporary(slot: Slot) -> Variable {
+        Variable { name: String::new(), slot }
     }
 }
 
@@ -346,6 +367,10 @@ pub fn reads(block: &[Stmt]) -> IndexSet<Var> {
 
 pub fn writes(block: &[Stmt]) -> IndexSet<Var> {
     flatten(block).into_iter().flat_map(Stmt::writes).collect()
+}
+
+pub fn counters(block: &[Stmt]) -> IndexSet<Var> {
+    flatten(block).into_iter().filter(|it| it.is_loop()).flat_map(Stmt::writes).collect()
 }
 
 /// Loops over a shape in C order, with a counter for each axis. `schedule` is that of the innermost.

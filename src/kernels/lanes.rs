@@ -19,7 +19,7 @@ const CHEAP: &[&str] = &[
 ];
 
 pub struct Lanes {
-    pub vars: PrimaryMap<Var, Variable>,
+    pub vars: Variables,
     pub parameters: Vec<Var>,
     pub body: Vec<(Var, Expr)>,
     pub result: Var,
@@ -41,7 +41,7 @@ pub fn lanes(instances: &PrimaryMap<InstanceId, Instance>, id: InstanceId) -> Op
 
 struct Builder<'a> {
     instances: &'a PrimaryMap<InstanceId, Instance>,
-    vars: PrimaryMap<Var, Variable>,
+    vars: Variables,
     body: Vec<(Var, Expr)>,
     doubt: Var,
 }
@@ -57,7 +57,7 @@ struct Call {
 
 impl Builder<'_> {
     fn fresh(&mut self, slot: Slot, value: Expr) -> Var {
-        let var = self.vars.push(Variable { name: String::new(), slot });
+        let var = self.vars.push(Variable::temporary(slot));
         self.body.push((var, value));
         var
     }

@@ -1,7 +1,7 @@
 //! Native code for functions under `@vectorize`, `@guvectorize`, `@njit` and `@jit`.
 //!
 //! ```text
-//! tree -> find (decorators) -> entries (signatures) -> lower (types, IR) -> hoist, interleave, lanes -> emit
+//! tree -> find (decorators) -> entries, guesses (signatures) -> lower (types, IR) -> loops, lanes -> emit
 //! ```
 //!
 //! Kernels are lowered from the syntax tree and not from the generic ops, because everything that makes
@@ -11,18 +11,16 @@
 //! The result is only an offer. Each function is also compiled like any other, and the decorators, which
 //! are objects at run time (`python/ophid`), use its native entries where they fit.
 
-mod aliases;
 mod effects;
 mod emit;
 mod entries;
 mod evaluate;
 mod find;
 mod guesses;
-mod hoist;
-mod interleave;
 mod ir;
 mod known;
 mod lanes;
+mod loops;
 mod lower;
 mod runtime;
 mod threads;

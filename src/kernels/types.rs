@@ -122,6 +122,7 @@ pub enum Type {
         unit: bool,
     },
     Tuple(Vec<Type>),
+    List(Scalar),
     None,
     Text(String),
     Dtype(Scalar),
@@ -136,7 +137,11 @@ impl Type {
     }
 
     pub fn rank(&self) -> usize {
-        if let Type::Array { rank, .. } = self { *rank } else { 0 }
+        match self {
+            Type::Array { rank, .. } => *rank,
+            Type::List(_) => 1,
+            _ => 0,
+        }
     }
 
     pub fn with_unit_steps(&self) -> Type {
@@ -151,6 +156,7 @@ impl Type {
         match (self, other) {
             _ if self == other => self.clone(),
             (Type::Number(a), Type::Number(b)) => Type::Number(a.join(*b)),
+            (Type::List(a), Type::List(b)) => Type::List(a.join(*b)),
             (Type::Array { element, rank, .. }, Type::Array { element: e, rank: r, .. })
                 if (element, rank) == (e, r) =>
             {
@@ -164,17 +170,17 @@ impl Type {
         }
     }
 
-    /// The numbers and arrays in it, in order.
+    /// The numbers, arrays and lists in it, in order.
     pub fn operands(&self) -> Vec<&Type> {
         match self {
             Type::Tuple(items) => items.iter().flat_map(Type::operands).collect(),
-            Type::Number(_) | Type::Array { .. } => vec![self],
+            Type::Number(_) | Type::Array { .. } | Type::List(_) => vec![self],
             _ => Vec::new(),
         }
     }
 }
 
-/// The spelling that the runtime reads: `f8`, `f8[2]`, `(f8;i8)`, `none`.
+/// The spelling that the runtime reads: `f8`, `f8[2]`, `(f8;i8)`, `list[f8]`, `none`.
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
@@ -183,6 +189,7 @@ impl fmt::Display for Type {
             Type::Tuple(items) => {
                 write!(f, "({})", items.iter().map(Type::to_string).collect::<Vec<_>>().join(";"))
             }
+            Type::List(element) => write!(f, "list[{}]", element.code()),
             Type::None => f.write_str("none"),
             Type::Text(_) => f.write_str("str"),
             Type::Dtype(_) => f.write_str("dtype"),

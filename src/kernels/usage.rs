@@ -29,6 +29,8 @@ pub struct Hint {
     pub is_tested: bool,
     /// Whether they are an operand of arithmetic or of a comparison.
     pub is_computed_with: bool,
+    /// Whether it is an operand of an expression that is, or may be, an array.
+    pub may_be_array: bool,
 }
 
 #[derive(Default)]
@@ -47,7 +49,17 @@ impl Usage {
 
     fn within(finder: &Finder, def: DefId, callees: &mut FxHashMap<DefId, Vec<Hint>>) -> Usage {
         let node = finder.defs[def].node;
-        let mut reader = Reader { finder, def, callees, usage: Usage::default() };
+        let is_straight =
+            |it: &Stmt| matches!(it.kind, StmtKind::Assign { .. } | StmtKind::Expr(_) | StmtKind::Return(_));
+        let is_formula = node.body.iter().all(is_straight);
+        let mut reader = Reader {
+            finder,
+            def,
+            callees,
+            usage: Usage::default(),
+            selections: FxHashSet::default(),
+            is_formula,
+        };
         reader.usage.locals.extend(node.parameters.iter().map(|each| each.name.text.clone()));
         // Hints travel backwards through assignments, one step in each round.
         (0..4).for_each(|_| reader.statements(&node.body));
@@ -64,10 +76,20 @@ struct Reader<'a> {
     def: DefId,
     callees: &'a mut FxHashMap<DefId, Vec<Hint>>,
     usage: Usage,
+    /// The names that are given a mask or an array of indices.
+    selections: FxHashSet<String>,
+    /// Whether the function has no branch or loop, so that it may work on whole arrays.
+    is_formula: bool,
 }
 
-const ANY: Hint =
-    Hint { rank: 0, is_integer: false, escapes: true, is_tested: false, is_computed_with: false };
+const ANY: Hint = Hint {
+    rank: 0,
+    is_integer: false,
+    escapes: true,
+    is_tested: false,
+    is_computed_with: false,
+    may_be_array: false,
+};
 const TEST: Hint = Hint { is_tested: true, ..ANY };
 const INTEGER: Hint = Hint { is_integer: true, ..ANY };
 
@@ -104,7 +126,7 @@ impl Reader<'_> {
                 }
                 StmtKind::Return(Some(value)) => {
                     self.usage.returns_value = true;
-                    self.read(*value, ANY);
+                    self.read(*value, Hint { may_be_array: self.is_formula, ..ANY });
                 }
                 StmtKind::Expr(value) | StmtKind::Assert { test: value, .. } => self.read(*value, ANY),
                 StmtKind::Pass | StmtKind::Break | StmtKind::Continue | StmtKind::Return(None) => {}
@@ -124,7 +146,10 @@ impl Reader<'_> {
                 self.target(target);
                 self.read(*value, Hint { escapes: false, ..array(targets.len()) });
             }
-            _ => {
+            (kind, _) => {
+                if let (ExprKind::Name(name), true) = (kind, self.keeps_axis(value)) {
+                    self.selections.insert(name.clone());
+                }
                 let hint = self.target(target);
                 self.read(value, hint);
             }
@@ -169,13 +194,15 @@ impl Reader<'_> {
     fn read(&mut self, id: ExprId, wanted: Hint) {
         let tree = self.finder.tree;
         self.usage.takes_any_rank |= ["flat", "ndindex", "ravel", "flatten"].contains(&last_name(tree, id));
-        let number = Hint { rank: 0, escapes: true, ..wanted };
+        let may_be_array = wanted.may_be_array || wanted.rank > 0;
+        let number = Hint { rank: 0, may_be_array, escapes: true, ..wanted };
         match &tree[id].kind {
             ExprKind::Name(name) => {
                 let hint = self.usage.hints.entry(name.clone()).or_default();
                 hint.rank = hint.rank.max(wanted.rank).min(4);
                 hint.is_integer |= wanted.is_integer;
                 hint.escapes |= wanted.escapes;
+                hint.may_be_array |= wanted.may_be_array;
                 hint.is_tested |= wanted.is_tested;
                 hint.is_computed_with |= wanted.is_computed_with;
             }
@@ -191,8 +218,7 @@ impl Reader<'_> {
                     };
                     return self.read(*value, Hint { escapes: false, ..array(usize::from(axis) + 1) });
                 }
-                let slices =
-                    parts.iter().filter(|&&it| matches!(tree[it].kind, ExprKind::Slice { .. })).count();
+                let slices = parts.iter().filter(|&&it| self.keeps_axis(it)).count();
                 let rank = parts.len() + wanted.rank.saturating_sub(slices);
                 self.read(*value, Hint { rank, escapes: slices + wanted.rank > 0, ..number });
             }
@@ -205,7 +231,8 @@ impl Reader<'_> {
             },
             ExprKind::Binary { left, op, right } => {
                 let hint = match op {
-                    BinaryOp::Div | BinaryOp::Pow => ANY,
+                    BinaryOp::MatMul => array(1),
+                    BinaryOp::Div | BinaryOp::Pow => Hint { may_be_array, ..ANY },
                     BinaryOp::LShift | BinaryOp::RShift | BinaryOp::Xor => INTEGER,
                     _ => number,
                 };
@@ -215,7 +242,7 @@ impl Reader<'_> {
             }
             kind @ ExprKind::Compare { .. } => operands(kind)
                 .into_iter()
-                .for_each(|each| self.read(each, Hint { is_computed_with: true, ..ANY })),
+                .for_each(|each| self.read(each, Hint { is_computed_with: true, may_be_array, ..ANY })),
             kind @ (ExprKind::Logical { .. } | ExprKind::Unary { op: UnaryOp::Not, .. }) => {
                 operands(kind).into_iter().for_each(|each| self.read(each, TEST))
             }
@@ -234,6 +261,22 @@ impl Reader<'_> {
                 self.usage.hints.values_mut().for_each(|hint| hint.escapes = true)
             }
             kind => operands(kind).into_iter().for_each(|each| self.read(each, ANY)),
+        }
+    }
+
+    /// Whether a part of a subscript is a slice, a mask or an array of indices.
+    fn keeps_axis(&self, part: ExprId) -> bool {
+        let tree = self.finder.tree;
+        match &tree[part].kind {
+            ExprKind::Slice { .. }
+            | ExprKind::Compare { .. }
+            | ExprKind::Unary { op: UnaryOp::Invert, .. } => true,
+            ExprKind::Binary { op: BinaryOp::And | BinaryOp::Or, left, .. } => self.keeps_axis(*left),
+            ExprKind::Call { callee, .. } => {
+                ["argsort", "isnan", "isfinite"].contains(&last_name(tree, *callee))
+            }
+            ExprKind::Name(name) => self.usage.hint(name).rank > 0 || self.selections.contains(name),
+            _ => false,
         }
     }
 
@@ -258,7 +301,7 @@ impl Reader<'_> {
             "min" | "max" | "abs" => vec![Hint { rank: 0, ..wanted }; count],
             "zip" | "dot" | "outer" => vec![array(1); count],
             _ if TAKE_ARRAYS.contains(&name) => vec![array(wanted.rank.max(1))],
-            _ => Vec::new(),
+            _ => vec![Hint { may_be_array: wanted.may_be_array || wanted.rank > 0, ..ANY }; count],
         }
     }
 }

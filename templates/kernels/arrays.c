@@ -121,7 +121,7 @@ static void oph_release_capsule(PyObject *capsule) { oph_drop(PyCapsule_GetPoint
 /* An array result. One that is neither allocated nor from an argument is part of a global, and is copied. */
 static PyObject *oph_array_object(const oph_operand *operand)
 {
-    Py_ssize_t shape[OPH_MAX_RANK], strides[OPH_MAX_RANK];
+    Py_ssize_t shape[OPH_MAX_RANK] = {0}, strides[OPH_MAX_RANK] = {0};
     const oph_owner owner = operand->owner;
     const oph_numpy_array *argument = owner ? (oph_numpy_array *)owner->array : NULL;
     const int flags = argument ? argument->flags & OPH_NUMPY_WRITEABLE : OPH_NUMPY_WRITEABLE;
@@ -144,4 +144,26 @@ static PyObject *oph_array_object(const oph_operand *operand)
     if (base && !argument) oph_keep(owner);
     if (!base || oph_numpy_set_base(array, base) < 0) Py_CLEAR(array);
     return array;
+}
+
+int oph_multiply_in_numpy(const oph_operand *matrices)
+{
+    const int flags = fetestexcept(OPH_FLAGS);
+    const PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *pending = oph_take_error(), *views[3], *product = NULL;
+    for (int i = 0; i < 3; i++) {
+        const oph_operand *matrix = &matrices[i];
+        const Py_ssize_t shape[] = {(Py_ssize_t)matrix->shape[0], (Py_ssize_t)matrix->shape[1]};
+        const Py_ssize_t strides[] = {(Py_ssize_t)matrix->strides[0], (Py_ssize_t)matrix->strides[1]};
+        views[i] = PyErr_Occurred() ? NULL : oph_numpy_new_array(oph_numpy_array_type, 2, shape, oph_numpy_types[matrix->type],
+                                                                 strides, matrix->data, 0, OPH_NUMPY_WRITEABLE, NULL);
+    }
+    if (views[2]) product = PyObject_CallMethod(views[0], "dot", "OO", views[1], views[2]);
+    for (int i = 0; i < 3; i++) Py_XDECREF(views[i]);
+    Py_XDECREF(product);
+    PyErr_Clear();
+    if (pending) oph_restore_error(pending);
+    PyGILState_Release(gil);
+    feraiseexcept(flags & ~fetestexcept(OPH_FLAGS));
+    return product != NULL;
 }

@@ -41,7 +41,10 @@ static PyObject *oph_result_object(const char **text, const oph_operand **next)
         *text += strcspn(start, ";)");
         if (*start == 'n') return Py_NewRef(Py_None);
         ++*next;
-        return operand->rank ? oph_array_object(operand) : oph_number_object(operand->type, &operand->value);
+        if (!operand->rank) return oph_number_object(operand->type, &operand->value);
+        items = oph_array_object(operand);
+        if (items && *start == 'l') Py_SETREF(items, PyObject_CallMethod(items, "tolist", NULL));
+        return items;
     }
     items = PyList_New(0);
     for (*text += start[1] == ')'; items && *(*text)++ != ')';) {

@@ -4,6 +4,7 @@
 #define OPH_MAX_OPERANDS 32
 #define OPH_FAULT_VALUES 6
 #define OPH_TRACE_DEPTH 16
+#define OPH_FLAGS (FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW)
 /* How much of the C stack a recursive kernel may use; macOS gives a thread 512 KB. */
 #define OPH_RECURSION_ROOM (384 * 1024)
 
@@ -239,6 +240,21 @@ OPH_SHARED oph_task oph_choose_task(const oph_entry *entry, const oph_operand *o
     return entry->tuned && oph_can_tune() ? entry->tuned : entry->plain;
 }
 
+/* Runs `doubtful` on ever more rows at a time. Once it sets a flag, `exact` does those rows again, and the rest. */
+OPH_SHARED int oph_run_with_replay(oph_task doubtful, oph_task exact, oph_run *run, void *state, oph_i8 begin, oph_i8 end)
+{
+    const int before = fetestexcept(OPH_FLAGS);
+    for (oph_i8 count = 1; begin < end; begin += count, count *= 4) {
+        count = oph_min_i8(count, end - begin);
+        if (doubtful(run, state, begin, begin + count) < 0) return -1;
+        if (fetestexcept(OPH_FLAGS) != before) {
+            feclearexcept(OPH_FLAGS & ~before);
+            return exact(run, state, begin, end);
+        }
+    }
+    return 0;
+}
+
 /* Calls a kernel of another module. Its result, a number if any, goes after its `count` operands. */
 OPH_SHARED int oph_call_linked(oph_run *run, int capture, oph_operand *operands, int count)
 {
@@ -263,6 +279,10 @@ OPH_INLINE int oph_part_count(oph_i8 first, oph_i8 last)
 
 /* Runs `task` from `first` to `last` in parts, on threads. Each part has its own state, unless `state_size` is 0. */
 OPH_API int oph_share(oph_run *run, oph_task task, void *states, size_t state_size, oph_i8 first, oph_i8 last);
+
+/* Puts the product of two matrices in a third, and returns whether it could. It takes the GIL, for which a
+   thread that shares a loop must not wait. */
+OPH_API int oph_multiply_in_numpy(const oph_operand *matrices);
 
 /* In a module with kernels, `numba` and `ophid` are stand-ins. */
 OPH_API PyObject *oph_import_or_stand_in(oph_frame *f, PyObject *name, PyObject *wanted, int level, oph_laziness laziness);

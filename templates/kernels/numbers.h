@@ -136,6 +136,8 @@ OPH_BINARY(i8, broadcast, a == 1 ? b : a)
 #define oph_stretch_i8 oph_mul_i8
 /* The product of two sizes, which saturates. */
 OPH_BINARY(i8, bytes, (a | b) > INT32_MAX && b && a > INT64_MAX / b ? INT64_MAX : a * b)
+/* The counter at which `counter + b` reaches the length `a`. If that could overflow, the least there is. */
+OPH_BINARY(i8, window_end, oph_is_small_i8(b) && oph_is_between_i8(a, INT64_MAX / 2) ? a - b : INT64_MIN)
 OPH_BINARY(i8, length_or, a < 0 ? b : a)
 OPH_BINARY(i8, slice_start, b < 0 ? a - 1 : 0)
 OPH_BINARY(i8, slice_stop, b < 0 ? -1 : a)

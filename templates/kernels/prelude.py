@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     Array = np.ndarray[Any, Any]
 
 _SHORT_RUN = 12
+# The multiplications that make up for the cost of a call into NumPy.
+_WORTH_BLAS = 8000
 
 
 @njit
@@ -28,7 +30,16 @@ def _vector(a: Array) -> Array:
 
 @njit
 def _common_dtype(a: Array, b: Array) -> Any:
-    return np.where(True, np.empty(0, a.dtype), np.empty(0, b.dtype)).dtype
+    return np.where(True, a.dtype.type(0), b.dtype.type(0)).dtype
+
+
+@njit
+def _grown(buffer: Array) -> Array:
+    """More room for a list."""
+    out = np.empty(2 * len(buffer) + 8, buffer.dtype)
+    for at, item in enumerate(buffer):
+        out[at] = item
+    return out
 
 
 # Selecting with an array
@@ -153,7 +164,7 @@ def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = None) -> Ar
         start, stop = 0, start
     if step == 0:
         raise ZeroDivisionError("division by zero")
-    like = np.full(0, start + stop + step)
+    like = start + stop + step
     if like.dtype.kind == "f":
         count = int(np.ceil((stop - start) / step))
     else:
@@ -177,7 +188,7 @@ def linspace(start: float, stop: float, num: int = 50) -> Array:
 @njit(boundscheck=False)
 def cumsum(a: Array) -> Array:
     total = a.dtype.type(0) + a.dtype.type(0)
-    out = np.empty(a.size, np.full(0, total).dtype)
+    out = np.empty(a.size, total.dtype)
     for at, value in enumerate(a.flat):
         out[at] = total = total + value
     return out
@@ -186,7 +197,7 @@ def cumsum(a: Array) -> Array:
 @njit(boundscheck=False)
 def cumprod(a: Array) -> Array:
     total = a.dtype.type(1) * a.dtype.type(1)
-    out = np.empty(a.size, np.full(0, total).dtype)
+    out = np.empty(a.size, total.dtype)
     for at, value in enumerate(a.flat):
         out[at] = total = total * value
     return out
@@ -215,21 +226,16 @@ def bincount(x: Array, weights: Any = None, minlength: int = 0) -> Array:
 # Order. NaNs come last.
 
 
-@njit
-def _precedes(a: Any, b: Any) -> Any:
-    return (a < b) | (np.isnan(b) & ~np.isnan(a))
-
-
 @njit(boundscheck=False)
 def _count_before(a: Array, value: Any, side: str) -> int:
-    low, length = 0, len(_vector(a))
+    low, length, is_gap = 0, len(_vector(a)), np.isnan(value)
+    if is_gap and side == "right":
+        return length
     while length > 0:
         half = length // 2
-        if side == "right":
-            is_before = not _precedes(value, a[low + half])
-        else:
-            is_before = _precedes(a[low + half], value)
-        low += is_before * (length - half)
+        item = a[low + half]
+        is_before = item == item if is_gap else item <= value if side == "right" else item < value
+        low += (length - half) & -is_before
         length = half
     return low
 
@@ -318,23 +324,36 @@ def sort(a: Array) -> Array:
 
 @njit(boundscheck=False)
 def argsort(a: Array, kind: Any = None) -> Array:
-    """A merge sort, and so stable whatever the kind."""
-    length, width = len(_vector(a)), 1
-    order, merged = np.arange(length), np.empty(length, np.int64)
+    """A merge sort, and so stable whatever the kind. The keys move with their places."""
+    length = len(_vector(a)) - np.isnan(a).sum()
+    keys, merged_keys = np.empty(length, a.dtype), np.empty(length, a.dtype)
+    order, merged = np.empty(len(a), np.int64), np.empty(len(a), np.int64)
+    gaps = 0
+    for place, key in enumerate(a):
+        if np.isnan(key):
+            order[length + gaps] = merged[length + gaps] = place
+            gaps += 1
+            continue
+        at = place - gaps
+        while at % 4 and key < keys[at - 1]:
+            keys[at], order[at] = keys[at - 1], order[at - 1]
+            at -= 1
+        keys[at], order[at] = key, place
+    width = 4
     while width < length:
         for start in range(0, length, 2 * width):
             middle, end = min(start + width, length), min(start + 2 * width, length)
             left, right = start, middle
             while left < middle and right < end:
-                first, second = order[left], order[right]
-                overtakes = _precedes(a[second], a[first])
-                merged[left + right - middle] = first + overtakes * (second - first)
+                overtakes = keys[right] < keys[left]
+                source, at = left + ((right - left) & -overtakes), left + right - middle
+                merged_keys[at], merged[at] = keys[source], order[source]
                 left, right = left + 1 - overtakes, right + overtakes
-            rest = left if left < middle else right
+            source = left if left < middle else right
             for at in range(left + right - middle, end):
-                merged[at] = order[rest]
-                rest += 1
-        order, merged, width = merged, order, 2 * width
+                merged_keys[at], merged[at] = keys[source], order[source]
+                source += 1
+        keys, merged_keys, order, merged, width = merged_keys, keys, merged, order, 2 * width
     return order
 
 
@@ -371,8 +390,8 @@ def nanmedian(a: Array) -> Any:
 def unique(ar: Array) -> Array:
     values, count = ar.flatten(), min(ar.size, 1)
     _sort_rows(values)
-    for value in values:
-        if _precedes(values[count - 1], value):
+    for value in values[1:]:
+        if value != values[count - 1] and not np.isnan(values[count - 1]):
             values[count] = value
             count += 1
     return values[:count]
@@ -407,7 +426,7 @@ def _along(name: str, a: Array, axis: int) -> Any:
     if a.ndim == 1:
         return _reduce(name, a)
     height, width = a.shape
-    dtype = np.full(0, _reduce(name, np.ones(1, a.dtype))).dtype
+    dtype = _reduce(name, np.ones(1, a.dtype)).dtype
     if axis % 2 == 1:
         out = np.empty(height, dtype)
         for i in range(height):
@@ -424,29 +443,55 @@ def _along(name: str, a: Array, axis: int) -> Any:
     return out
 
 
-# Linear algebra, by plain loops
+# Linear algebra
+
+
+@njit(boundscheck=False)
+def _inner_product(a: Array, b: Array, zero: Any) -> Any:
+    """Four sums do not wait for each other."""
+    w = x = y = z = zero
+    for group in range(len(a) // 4):
+        w += a[4 * group] * b[4 * group]
+        x += a[4 * group + 1] * b[4 * group + 1]
+        y += a[4 * group + 2] * b[4 * group + 2]
+        z += a[4 * group + 3] * b[4 * group + 3]
+    for k in range(len(a) // 4 * 4, len(a)):
+        w += a[k] * b[k]
+    return (w + x) + (y + z)
+
+
+@njit(boundscheck=False)
+def _multiply(a: Array, b: Array) -> Array:
+    (height, depth), (_, width) = a.shape, b.shape
+    out = np.zeros((height, width), _common_dtype(a, b))
+    if out.dtype.kind != "i" and height * depth * width >= _WORTH_BLAS:
+        if np.dot(a, b, out):  # In this file, whether NumPy has done it.
+            return out
+        out[:] = 0
+    if width == 1:
+        for i in range(height):
+            out[i, 0] = _inner_product(a[i], b[:, 0], out[i, 0])
+        return out
+    for i in range(height):
+        for k in range(depth):
+            factor = a[i, k]
+            for j in range(width):
+                out[i, j] += factor * b[k, j]
+    return out
 
 
 @njit
-def _matmul(a: Array, b: Array) -> Array:
+def _matmul(a: Array, b: Array) -> Any:
     if a.shape[-1] != b.shape[0]:
         raise ValueError("incompatible array sizes for np.dot(a, b)")
-    out = np.zeros(a.shape[:-1] + b.shape[1:], _common_dtype(a, b))
-    if b.ndim == 1:
-        for i in range(a.shape[0]):
-            total = out[i]
-            for k in range(b.shape[0]):
-                total += a[i, k] * b[k]
-            out[i] = total
-        return _vector(out)
-    left, rows = (a[None], out[None]) if a.ndim == 1 else (a, out)
-    (height, depth), (_, width) = left.shape, b.shape
-    for i in range(height):
-        for k in range(depth):
-            factor = left[i, k]
-            for j in range(width):
-                rows[i, j] += factor * b[k, j]
-    return out
+    if a.ndim == 2:
+        return _multiply(a, b[:, None]).ravel() if b.ndim == 1 else _multiply(a, b)
+    if b.ndim == 2:
+        return _multiply(a[None], b)[0]
+    dtype = _common_dtype(a, b)
+    if len(a) < _WORTH_BLAS:
+        return dtype.type(_inner_product(a, b, dtype.type(0)))
+    return _multiply(a[None], b[:, None])[0, 0]
 
 
 @njit

@@ -7,7 +7,6 @@
 
 /* A thread is started for each so many seconds of work, which is a few times what starting it costs. */
 #define OPH_WORK_PER_THREAD 100e-6
-#define OPH_FLAGS (FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW)
 
 /* Points into the extension that was imported first, so that all agree. */
 static int oph_own_thread_limit = 1, *oph_thread_limit = &oph_own_thread_limit;
@@ -74,7 +73,11 @@ int oph_share(oph_run *run, oph_task task, void *states, size_t state_size, oph_
     int started = 0, wanted = run->may_share ? Py_MIN(*oph_thread_limit, job.count) : 1;
     if (wanted > 1 && job.count > 2 * *oph_thread_limit) {
         const double before = oph_seconds();
-        if (oph_run_part(&job, run, job.next++) < 0) return -1;
+        int status;
+        run->may_share = 0;
+        status = oph_run_part(&job, run, job.next++);
+        run->may_share = 1;
+        if (status < 0) return -1;
         wanted = (int)fmin(wanted, (oph_seconds() - before) * (job.count - 1) / OPH_WORK_PER_THREAD);
     }
     job.failed = job.count;

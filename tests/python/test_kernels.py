@@ -182,9 +182,20 @@ def test_interleaving_respects_arguments_that_overlap(arrays):
     assert_array_equal(ours, theirs)
 
 
-def test_comparing_with_a_nan_in_a_gufunc_sets_no_flag(k):
+def test_a_gufunc_sets_only_the_flags_of_the_paths_taken(k):
+    rows = np.full((9, 40), 4.0)
+    rows[6, :2] = 0, np.nan
     with np.errstate(all="raise"):
         assert_array_equal(k.rectified([np.nan, 1, -1] * 20), [0, 2, 0] * 20)
+        assert_array_equal(k.inverses(rows), np.where(rows == 0, 2, rows / 16))
+        rows[8, 0] = -1
+        with pytest.raises(FloatingPointError, match="divide"):
+            k.inverses(rows)
+
+
+def test_lists_keep_their_identity(functions):
+    assert (functions.second_name(5), functions.growing_while_iterated(3)) == (2, 4)
+    assert type(functions.lists(np.ones((2, 2)))[0]) is list
 
 
 @pytest.mark.parametrize("shape", [(3, 4), (40, 31)])
@@ -216,6 +227,8 @@ def test_guessed_signatures(guessed, generic):
     values = np.array([250, 3, 7], np.uint8)
     assert guessed.masked_sum(np.arange(3.0), values > 5) == 2
     assert_array_equal(guessed.brightened(values), values + np.uint8(10))
+    assert guessed.count_above(np.arange(5.0), 2.5) == 2
+    assert guessed.masked_sum(np.arange(3.0), np.array([0, 1, 0.5])) == 3
     assert guessed.count_positive(np.eye(3)) == 3
     assert not generic()
 

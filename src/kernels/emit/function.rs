@@ -1,12 +1,12 @@
 //! One instance as a C function, preceded by a function for each loop that threads share.
 
-use cranelift_entity::PrimaryMap;
 use indexmap::IndexSet;
+use minijinja::value::Serde;
 use minijinja::{Value, context};
 use rustc_hash::FxHashMap;
 
 use super::variables::{counted, mentioned, prune};
-use super::{Module, operands, part};
+use super::{Module, operands, part, tuning};
 use crate::emit::templates::render;
 use crate::emit::text::{Identifiers, comment, string_literal};
 use crate::kernels::ir::*;
@@ -15,11 +15,13 @@ use crate::kernels::types::{Kind, Scalar, Type};
 
 /// The most statements in a loop that the C compiler is asked to unroll.
 const MAX_UNROLLED: usize = 24;
+/// The most statements in a function that is copied into each of its callers.
+const MAX_INLINED: usize = 150;
 
 pub struct Writer<'a> {
     module: &'a Module<'a>,
     id: InstanceId,
-    vars: &'a PrimaryMap<Var, Variable>,
+    vars: &'a Variables,
     identifiers: Identifiers,
     names: FxHashMap<Var, String>,
     /// The owners that count references in the function that is being written.
@@ -34,17 +36,14 @@ pub fn emit_instance(module: &Module, id: InstanceId) -> String {
     let (mut body, parameters) = (instance.body.clone(), instance.parameters.concat());
     let owners = Vec::from_iter(counted(&body, &instance.vars));
     prune(&mut body, &owners);
-    let calls =
-        |it: &&Stmt| matches!(it, Stmt::Call { .. } | Stmt::For { schedule: Schedule::Shared(_), .. });
-    let is_leaf = !flatten(&body).iter().any(calls);
+    let is_shared = module.callees.contains(&id) && flatten(&body).len() > MAX_INLINED;
     let results = parts(&instance.result).into_iter().map(|it| type_name(it.slot()));
     let values = context! {
         name => module.names[id].as_str(),
         results => results.collect::<Vec<_>>(),
-        tuning => module.tuning(id),
+        tuning => tuning(instance.mode),
         is_recursive => instance.is_recursive,
-        // A tuned entry lends its processor and its options only to what it inlines.
-        is_inlined => is_leaf || (module.tuned.contains(&id) && !instance.is_recursive),
+        is_inlined => !is_shared && !instance.is_recursive,
         body => writer.body(&body, &parameters),
     };
     writer.outlined.concat() + &render("kernels/function.c.j2", values)
@@ -59,7 +58,7 @@ fn type_name(slot: Slot) -> &'static str {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(module: &'a Module<'a>, id: InstanceId, vars: &'a PrimaryMap<Var, Variable>) -> Self {
+    pub fn new(module: &'a Module<'a>, id: InstanceId, vars: &'a Variables) -> Self {
         Writer {
             module,
             id,
@@ -157,7 +156,7 @@ impl<'a> Writer<'a> {
                 ("share", self.outline(*counter, body, reductions))
             }
             Stmt::For { body, schedule, .. } => {
-                let unrolls = self.module.tuned.contains(&self.id) && is_worth_unrolling(body);
+                let unrolls = instance.mode.effort == Effort::Tuned && is_worth_unrolling(body);
                 (
                     "for",
                     context! { unrolls, is_independent => *schedule == Schedule::Independent, body => self.block(body) },
@@ -182,7 +181,10 @@ impl<'a> Writer<'a> {
             Stmt::Call { callee: Callee::Linked { capture, parameters, .. }, results, line, .. } => {
                 let (operands, result) =
                     (operands(&Type::Tuple(parameters.clone())), self.declarations(results).pop());
-                ("linked", context! { line => line - first_line, capture => *capture, operands, result })
+                (
+                    "linked",
+                    context! { line => line - first_line, capture => Serde(capture), operands, result },
+                )
             }
         };
         context! { kind, it => details, args, dests }
@@ -209,8 +211,7 @@ impl<'a> Writer<'a> {
             name,
             fields => described,
             body,
-            has_plain => self.module.plain.contains(&self.id),
-            tuning => self.module.tuning(self.id),
+            tuning => tuning(self.instance().mode),
         };
         self.outlined.push(render("kernels/shared.c.j2", values.clone()));
         values

@@ -8,13 +8,13 @@ use indexmap::IndexSet;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::effects::{Stores, reach};
-use super::entries::Entry;
+use super::effects::{Accesses, callees, reach};
+use super::entries::{Doubt, Entry};
 use super::ir::*;
 use super::lanes::lanes;
 use super::lower::Program;
 use super::types::{Scalar, Type};
-use super::{Code, Kernel, hoist, interleave};
+use super::{Code, Kernel, loops};
 use crate::emit::templates::render;
 use crate::emit::text::{Identifiers, comment, string_literal};
 use crate::source::Span;
@@ -25,9 +25,8 @@ struct Module<'a> {
     symbol: &'a dyn Fn(Span) -> Option<String>,
     names: SecondaryMap<InstanceId, String>,
     is_traced: bool,
-    /// The instances that the plain and the tuned copies of entries run.
-    plain: IndexSet<InstanceId>,
-    tuned: IndexSet<InstanceId>,
+    /// The instances that other instances call.
+    callees: IndexSet<InstanceId>,
 }
 
 pub(super) fn emit(
@@ -40,20 +39,13 @@ pub(super) fn emit(
     let kernels =
         kernels.iter().filter_map(|it| Some((it, symbol(program.module.finder.defs[it.def].span)?)));
     let kernels: Vec<_> = kernels.collect();
-    let reached_from = |root: fn(&Entry) -> Option<InstanceId>| {
-        reach(&program.instances, kernels.iter().flat_map(|(kernel, _)| &kernel.entries).filter_map(root))
-    };
-    let (plain, tuned) = (reached_from(|it| Some(it.instance)), reached_from(|it| it.tuned));
-    for &id in &(&reached_from(|it| it.is_likely.then_some(it.instance)) | &tuned) {
-        hoist::hoist_checks(&mut program.instances[id].body);
-    }
-    for &id in tuned.iter().filter(|_| !is_traced) {
-        interleave::interleave_loops(&mut program.instances[id]);
-    }
+    let entries = kernels.iter().flat_map(|(kernel, _)| &kernel.entries);
+    let reached = reach(&program.instances, entries.flat_map(|it| it.tuned.into_iter().chain([it.instance])));
+    let callees = reached.iter().flat_map(|&id| callees(&program.instances[id])).collect();
+    reached.iter().for_each(|&id| loops::optimise(&mut program.instances[id], is_traced));
     let usages: Vec<_> = kernels.iter().map(|(kernel, _)| program.usage(kernel.def, false)).collect();
 
-    let reached = &plain | &tuned;
-    let mut module = Module { program, symbol, names: SecondaryMap::new(), is_traced, plain, tuned };
+    let mut module = Module { program, symbol, names: SecondaryMap::new(), is_traced, callees };
     let (mut text, mut identifiers) = (String::new(), Identifiers::default());
     for &id in &reached {
         let instance = &program.instances[id];
@@ -80,6 +72,18 @@ pub(super) fn title(instance: &Instance, entry: &Entry) -> String {
     format!("({}) -> {}", spell(&entry.request.parameters).join(", "), instance.result)
 }
 
+/// What the C compiler is asked, and allowed, to do with a function. `parts.c.j2` spells it.
+fn tuning(mode: Mode) -> &'static str {
+    match mode.effort {
+        _ if mode.is_elementwise => "elementwise",
+        Effort::Light => "light",
+        Effort::Plain => "plain",
+        Effort::Tuned if mode.is_fastmath => "reassociates",
+        Effort::Tuned if !mode.reports_flags => "speculates",
+        Effort::Tuned => "exact",
+    }
+}
+
 fn spell(types: &[Type]) -> Vec<String> {
     types.iter().map(Type::to_string).collect()
 }
@@ -98,30 +102,23 @@ fn part(part: Part) -> Value {
 /// The numbers and arrays in a type, as the runtime passes them.
 fn operands(of: &Type) -> Vec<Value> {
     let operand = |each: &Type| {
-        let (Type::Number(element) | Type::Array { element, .. }) = *each else {
+        let (Type::Number(element) | Type::Array { element, .. } | Type::List(element)) = *each else {
             unreachable!("it is an operand")
         };
-        let (unit, parts) =
-            (matches!(each, Type::Array { unit: true, .. }), parts(each).into_iter().map(part));
+        let (unit, parts) = (
+            matches!(each, Type::Array { unit: true, .. } | Type::List(_)),
+            parts(each).into_iter().map(part),
+        );
         context! { element => element.code(), rank => each.rank(), unit, parts => parts.collect::<Vec<_>>() }
     };
     of.operands().into_iter().map(operand).collect()
 }
 
 impl Module<'_> {
-    /// The liberties that the C compiler may take with an instance, if a tuned entry runs it.
-    fn tuning(&self, id: InstanceId) -> Option<&'static str> {
-        self.tuned.contains(&id).then(|| match self.program.instances[id].mode {
-            Mode { is_fastmath: true, .. } => "reassociates",
-            Mode { reports_flags: false, .. } => "speculates",
-            _ => "exact",
-        })
-    }
-
     fn entry(&self, name: String, entry: &Entry) -> Value {
         let (instances, types) = (&self.program.instances, &entry.request.parameters);
         let instance = &instances[entry.instance];
-        let stores = Stores::of(instances, entry.instance);
+        let stores = Accesses::stores(instances, entry.instance);
         let is_written =
             |var: &Var| instance.vars[*var].slot == Slot::Address && stores.through.contains_key(var);
         let traits =
@@ -148,7 +145,7 @@ impl Module<'_> {
         let lines = [&head].into_iter().chain(&instance.needs);
         let copy = |id: InstanceId, types: Vec<Type>| {
             let results = operands(&instances[id].result);
-            context! { callee => self.names[id].as_str(), operands => operands(&Type::Tuple(types)), results }
+            context! { callee => self.names[id].as_str(), tuning => tuning(instances[id].mode), operands => operands(&Type::Tuple(types)), results }
         };
         let loose = entry.takes_integer.iter().map(|&at| types[..at].iter().flat_map(Type::operands).count());
         context! {
@@ -161,9 +158,8 @@ impl Module<'_> {
             loose => loose.collect::<Vec<_>>(),
             plain => copy(entry.instance, types.clone()),
             tuned => entry.tuned.map(|id| copy(id, types.iter().map(Type::with_unit_steps).collect())),
-            is_likely => entry.is_likely,
-            hides_invalid => entry.hides_invalid,
-            tuning => entry.tuned.and_then(|id| self.tuning(id)),
+            hides_invalid => entry.doubt == Some(Doubt::HideInvalid),
+            replays => entry.doubt == Some(Doubt::Replay),
             block => mode.is_elementwise.then(|| self.block(entry.instance)).flatten(),
         }
     }

@@ -1,11 +1,8 @@
 //! Which variables a C function has, and which of them count references.
 
-use cranelift_entity::PrimaryMap;
 use indexmap::IndexSet;
 
 use crate::kernels::ir::*;
-
-type Variables = PrimaryMap<Var, Variable>;
 
 /// Drops assignments that nothing reads, unless to a variable that is `kept`. Returns what is read.
 pub fn prune(body: &mut Vec<Stmt>, kept: &[Var]) -> IndexSet<Var> {
@@ -28,9 +25,7 @@ pub fn prune(body: &mut Vec<Stmt>, kept: &[Var]) -> IndexSet<Var> {
 
 /// The variables of a body, but for the counters that its loops declare.
 pub fn mentioned(body: &[Stmt]) -> Vec<Var> {
-    let loops = flatten(body).into_iter().filter(|each| matches!(each, Stmt::For { .. }));
-    let counters: IndexSet<_> = loops.flat_map(Stmt::writes).collect();
-    (&writes(body) | &reads(body)).difference(&counters).copied().collect()
+    (&writes(body) | &reads(body)).difference(&counters(body)).copied().collect()
 }
 
 /// The owners that count references. The others only ever borrow from a parameter, or from an array that

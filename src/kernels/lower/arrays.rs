@@ -24,6 +24,9 @@ pub fn size(shape: &[Expr]) -> Expr {
 
 impl Lowerer<'_, '_> {
     pub(super) fn subscript(&mut self, owner: ExprId, index: ExprId) -> Result<Value> {
+        if self.is_list(owner) {
+            return self.list_item(owner, index).map(|item| self.read(&item));
+        }
         match self.expression(owner)? {
             Value::Tuple(items) => match &self.selectors(index)?.0[..] {
                 [Selector::Index(at)] => self.tuple_item(Value::Tuple(items), at.clone()),
@@ -53,6 +56,9 @@ impl Lowerer<'_, '_> {
     }
 
     pub(super) fn place(&mut self, owner: ExprId, index: ExprId) -> Result<Place> {
+        if self.is_list(owner) {
+            return Ok(Place { view: self.list_item(owner, index)?, picks: None });
+        }
         let array = self.expression(owner)?;
         self.select(array, index)
     }

@@ -7,6 +7,10 @@ use super::*;
 use crate::kernels::find::Def;
 use crate::kernels::known::{Decoration, Form};
 
+/// The functions that take a list as they take an array or a tuple, and keep nothing of it.
+const TAKE_LISTS: &[&str] =
+    &["numpy.array", "numpy.asarray", "builtins.len", "builtins.sum", "builtins.min", "builtins.max"];
+
 /// The arguments that a callee has not taken yet.
 pub struct Arguments {
     pub positional: VecDeque<Value>,
@@ -36,7 +40,15 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn call(&mut self, callee: ExprId, written: &tree::Arguments, is_used: bool) -> Result<Value> {
         let outer = self.outer_callee(callee)?;
-        let takes_lists = matches!(&outer, Some((Known::Path(path), _)) if path == "numpy.array");
+        let takes_lists =
+            matches!(&outer, Some((Known::Path(path), _)) if TAKE_LISTS.contains(&path.as_str()));
+        let outer = outer.map(|(known, path)| match known.path() {
+            // That of a list is a copy.
+            Some("numpy.asarray") if written.positional.first().is_some_and(|&it| self.is_list(it)) => {
+                (Known::Path("numpy.array".into()), path)
+            }
+            _ => (known, path),
+        });
         let mut args = self.arguments(written, takes_lists)?;
         let value = match (outer, &self.tree[callee].kind) {
             (Some((Known::Kernel(def, how), _)), _) => {
@@ -50,6 +62,9 @@ impl Lowerer<'_, '_> {
                 self.library(&path, &mut args)?
             }
             (Some((Known::Path(_), path)), _) => self.call_linked(&path, args.rest(), is_used)?,
+            (_, ExprKind::Attribute { value, name }) if self.is_list(*value) => {
+                self.list_method(*value, &name.text, &mut args, is_used)?
+            }
             (_, ExprKind::Attribute { value, name }) => {
                 let owner = self.expression(*value)?;
                 self.method(owner, &name.text, &mut args)?
@@ -73,7 +88,7 @@ impl Lowerer<'_, '_> {
                     Value::Tuple(items) => args.positional.extend(items),
                     _ => return self.unsupported("unpacking this"),
                 },
-                _ if takes_lists => args.positional.push_back(self.lists_as_tuples(id)?),
+                _ if takes_lists => args.positional.push_back(self.sequence(id)?),
                 _ => args.positional.push_back(self.expression(id)?),
             }
         }
@@ -160,8 +175,17 @@ impl Lowerer<'_, '_> {
         self.uses_guess |= is_used;
         let types: Vec<_> = parameters.iter().map(Type::to_string).collect();
         let capture = self.capture(path, "call", &format!("{} {result}", types.join(",")));
-        let callee = Callee::Linked { capture, parameters: parameters.clone(), may_write: !is_used };
+        let callee =
+            Callee::Linked { capture: Some(capture), parameters: parameters.clone(), may_write: !is_used };
         self.emit_call(callee, args, &parameters, &result)
+    }
+
+    /// Asks NumPy to put the product of two matrices in a third, new one. Gives whether it did.
+    pub(super) fn call_matmul(&mut self, args: Vec<Value>) -> Result<Value> {
+        let parameters: Vec<_> =
+            args.iter().filter_map(|it| Some(Type::of_rank(it.extent()?.0, 2))).collect();
+        let callee = Callee::Linked { capture: None, parameters: parameters.clone(), may_write: false };
+        self.emit_call(callee, args, &parameters, &Type::Number(B1))
     }
 
     fn emit_call(

@@ -1,8 +1,8 @@
 //! Operations on whole arrays. A tree of them stays a formula until one fused loop consumes it.
 
 use super::*;
-use crate::kernels::aliases::overlap;
 use crate::kernels::known::Decoration;
+use crate::kernels::loops::overlap;
 use crate::syntax::tree::{BinaryOp, CompareOp};
 
 #[derive(Clone)]

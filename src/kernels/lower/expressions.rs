@@ -104,6 +104,7 @@ impl Lowerer<'_, '_> {
                 Value::Tuple(shape.iter().map(|length| Value::new(I8, length.clone())).collect())
             }
             (_, Some((_, shape)), "size") => Value::new(I8, arrays::size(shape)),
+            (Value::Number(number), _, "dtype") => Value::Dtype(number.of),
             (Value::Number(_), _, "ndim") => Value::new(I8, Expr::Int(0)),
             (_, Some((_, shape)), "ndim") => Value::new(I8, Expr::Int(shape.len() as i64)),
             (_, Some((element, _)), "dtype") | (&Value::Dtype(element), _, "type") => Value::Dtype(element),
@@ -136,7 +137,7 @@ impl Lowerer<'_, '_> {
             (BinaryOp::Add, Value::Tuple(left), Value::Tuple(right)) => {
                 Ok(Value::Tuple([left, right].concat()))
             }
-            (BinaryOp::MatMul, left, right) => self.dot(left, right),
+            (BinaryOp::MatMul, left, right) => self.prelude("_matmul", vec![left, right]),
             (op, left, right) => self.map(Rule::Binary(op), vec![left, right]),
         }
     }
@@ -144,6 +145,7 @@ impl Lowerer<'_, '_> {
     pub(super) fn condition(&mut self, id: ExprId) -> Result<Expr> {
         let value = match &self.tree[id].kind {
             ExprKind::Logical { op, operands } => self.logical(*op, operands, true)?,
+            _ if let Some((_, list)) = self.named_list(id) => Value::new(I8, list.length),
             _ => self.expression(id)?,
         };
         self.truth(value)

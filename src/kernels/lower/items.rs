@@ -108,7 +108,9 @@ impl Lowerer<'_, '_> {
                     ExprKind::Attribute { value, name } if name.text == "flat" => (*value, true),
                     _ => (iter, false),
                 };
-                match self.lists_as_tuples(iter).and_then(|it| self.snapshot(it))? {
+                let list = self.named_list(iter);
+                self.iterated.extend(list.map(|it| it.0));
+                match self.sequence(iter).and_then(|it| self.snapshot(it))? {
                     Value::Array(array) if is_flat => {
                         Ok((Items::Flat(array.clone(), self.grid(&array.shape)), arrays::size(&array.shape)))
                     }

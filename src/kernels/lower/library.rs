@@ -121,6 +121,9 @@ impl Lowerer<'_, '_> {
 
     fn numpy(&mut self, name: &str, args: &mut Arguments) -> Result<Option<Value>> {
         Ok(Some(match name {
+            "dot" if self.request.mode.is_prelude && args.positional.len() == 3 => {
+                self.call_matmul(args.rest())?
+            }
             _ if reductions::NAMES.contains(&name) => {
                 let array = self.required(args, "a")?;
                 match args.optional("axis") {

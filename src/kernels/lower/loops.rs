@@ -45,6 +45,7 @@ impl Lowerer<'_, '_> {
         orelse: &[tree::Stmt],
     ) -> Result<()> {
         let is_shared = self.request.mode.is_parallel && self.library_call(iter)?.0 == "numba.prange";
+        let outer_lists = self.iterated.len();
         let (mut items, count) = self.items(iter)?;
         let (mut start, mut stop) = (Expr::Int(0), count);
         if let (Items::Range { start: first, step: Expr::Int(1) }, Expr::Op("trips", _, bounds)) =
@@ -58,6 +59,7 @@ impl Lowerer<'_, '_> {
             it.assign(target, item)?;
             it.statements(body)
         })?;
+        self.iterated.truncate(outer_lists);
         let grids = items.grids();
         if let [grid] = grids[..]
             && !grid.shape.is_empty()

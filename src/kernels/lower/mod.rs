@@ -11,6 +11,7 @@ mod elementwise;
 mod expressions;
 mod items;
 mod library;
+mod lists;
 mod loops;
 mod names;
 mod numbers;
@@ -152,12 +153,14 @@ struct Lowerer<'p, 'a> {
     request: &'p Request,
     id: InstanceId,
     usage: Rc<Usage>,
-    vars: PrimaryMap<Var, Variable>,
+    vars: Variables,
     homes: FxHashMap<(String, Type), Vec<Var>>,
     /// `None` where control cannot reach.
     bindings: Option<Bindings>,
     block: Vec<Stmt>,
     loops: Vec<loops::Enclosing>,
+    /// The lists that the enclosing loops go over.
+    iterated: Vec<&'a str>,
     /// What each loop's types settled on last time, so that nested loops do not multiply the work.
     settled: FxHashMap<Span, Bindings>,
     result: Option<Type>,
@@ -185,6 +188,7 @@ impl<'p, 'a> Lowerer<'p, 'a> {
             bindings: Some(Bindings::new()),
             block: Vec::new(),
             loops: Vec::new(),
+            iterated: Vec::new(),
             settled: FxHashMap::default(),
             result,
             needs: IndexSet::new(),
@@ -265,7 +269,7 @@ impl<'p, 'a> Lowerer<'p, 'a> {
     }
 
     fn temporary(&mut self, slot: Slot) -> Var {
-        self.vars.push(Variable { name: String::new(), slot })
+        self.vars.push(Variable::temporary(slot))
     }
 
     /// A new variable that starts with this value.

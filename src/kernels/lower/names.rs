@@ -24,6 +24,9 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn assign_name(&mut self, name: &str, value: Value) -> Result<()> {
         let of = value.type_of();
+        if matches!(of, Type::Tuple(_)) && of.operands().iter().any(|it| matches!(it, Type::List(_))) {
+            return self.unsupported("a list in a tuple");
+        }
         let home = self.home(name, &of);
         self.store(&home, &of, value)?;
         self.bind(name, of);
@@ -48,6 +51,7 @@ impl Lowerer<'_, '_> {
         }
         match self.bindings.as_ref().and_then(|bindings| bindings.get(name)).cloned() {
             Some(Type::Mixed) => self.refuse(format!("`{name}` has different types on different paths")),
+            Some(Type::List(_)) => self.unsupported("this use of a list"),
             Some(of) => Ok(Value::held_in(&of, &self.home(name, &of))),
             None => self.refuse(format!("`{name}` is read before any assignment to it")),
         }

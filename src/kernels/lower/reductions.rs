@@ -53,12 +53,15 @@ impl Lowerer<'_, '_> {
     }
 
     fn fold(&mut self, operation: &'static str, of: Scalar, start: i64, array: &Value) -> Result<Value> {
-        let start = self.cast(number(I8, Expr::Int(start)), of)?;
-        let total = self.variable(Slot::Number(of), start);
+        let total =
+            self.cast(number(I8, Expr::Int(start)), of).map(|it| self.variable(Slot::Number(of), it))?;
         self.each_index(array.extent().map_or(&[], |it| it.1), Schedule::InOrder, &mut |it, at| {
             let pair = [number(of, Expr::Var(total)), it.element(array, at)?];
             let value = it.apply(operation, of, &pair)?;
             it.emit(Stmt::Assign(total, value));
+            if of == B1 {
+                it.break_if(logic("xor", [Expr::Var(total), Expr::Int(start)]));
+            }
             Ok(())
         })?;
         Ok(Value::new(of, Expr::Var(total)))
@@ -99,19 +102,5 @@ impl Lowerer<'_, '_> {
         } else {
             Value::new(of, Expr::Var(best))
         })
-    }
-
-    pub(super) fn dot(&mut self, left: Value, right: Value) -> Result<Value> {
-        let (Some((_, [a])), Some((_, [b]))) = (left.extent(), right.extent()) else {
-            return self.prelude("_matmul", vec![left, right]);
-        };
-        self.fail_if(
-            int("ne", [a.clone(), b.clone()]),
-            "ValueError",
-            "incompatible array sizes for np.dot(a, b)",
-        );
-        let shape = vec![a.clone()];
-        let right = Value::Array(Array { shape, ..self.array(right)? });
-        self.binary(BinaryOp::Mul, left, right).and_then(|products| self.reduce("sum", products))
     }
 }

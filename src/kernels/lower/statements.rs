@@ -37,14 +37,15 @@ impl Lowerer<'_, '_> {
                 _ => self.expression(*value).map(drop),
             },
             StmtKind::Assign { targets, value } => {
-                // A list that no name is bound to cannot be told from a tuple.
-                let is_named = |&it: &ExprId| matches!(self.tree[it].kind, ExprKind::Name(_));
-                let is_list = matches!(&self.tree[*value].kind, ExprKind::List(items)
-                    if !items.iter().any(|&it| matches!(self.tree[it].kind, ExprKind::List(_))));
-                let mut value = match is_list && !targets.iter().any(is_named) {
-                    true => self.lists_as_tuples(*value)?,
-                    false => self.expression(*value)?,
+                let mut value = match (&self.tree[*value].kind, &self.tree[targets[0]].kind, targets.len()) {
+                    (ExprKind::List(items), ExprKind::Name(_), 1) => self.new_list(items)?,
+                    (_, ExprKind::Subscript { .. }, 1) => self.sequence(*value)?,
+                    _ => self.expression(*value)?,
                 };
+                let has_list = value.type_of().operands().iter().any(|it| matches!(it, Type::List(_)));
+                if targets.len() > 1 && has_list {
+                    return self.unsupported("a list with two names");
+                }
                 if targets.len() > 1 {
                     value = self.snapshot(value)?;
                 }
@@ -63,7 +64,8 @@ impl Lowerer<'_, '_> {
             StmtKind::Break => self.jump(Stmt::Break),
             StmtKind::Continue => self.jump(Stmt::Continue),
             StmtKind::Return(value) => {
-                let value = value.map_or(Ok(Value::Known(Known::None)), |it| self.expression(it))?;
+                let value =
+                    value.map_or(Ok(Value::Known(Known::None)), |it| self.returned(it, &mut Vec::new()))?;
                 self.give_back(value)
             }
             StmtKind::Raise { exception: Some(exception), cause: None } => {
@@ -106,7 +108,7 @@ impl Lowerer<'_, '_> {
             }
             ExprKind::Subscript { value: array, index } => {
                 let place = self.place(*array, *index)?;
-                self.write(&place, value)
+                self.write_item(*array, &place, value)
             }
             _ => self.unsupported("assigning to this"),
         }
@@ -129,10 +131,19 @@ impl Lowerer<'_, '_> {
         };
         let value = self.expression(value)?;
         let new = self.binary(op, old, value)?;
-        match place {
-            Some(place) => self.write(&place, new),
-            None => self.assign(target, new),
+        match (place, &self.tree[target].kind) {
+            (Some(place), ExprKind::Subscript { value: owner, .. }) => self.write_item(*owner, &place, new),
+            (Some(place), _) => self.write(&place, new),
+            (None, _) => self.assign(target, new),
         }
+    }
+
+    /// An array casts what is stored in it, and a list must not.
+    fn write_item(&mut self, owner: ExprId, place: &arrays::Place, value: Value) -> Result<()> {
+        if self.is_list(owner) && !self.number(value.clone())?.of.fits(place.view.element) {
+            return self.unsupported("a list of mixed types");
+        }
+        self.write(place, value)
     }
 
     fn branch(&mut self, clauses: &[IfClause], orelse: &[tree::Stmt]) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Values as lowering sees them: trees whose leaves are expressions.
 
 use super::elementwise::Formula;
+use super::lists::List;
 use super::*;
 
 #[derive(Clone)]
@@ -10,6 +11,7 @@ pub enum Value {
     /// An array that has not been computed, and need never be if it goes straight into a loop.
     Formula(Rc<Formula>),
     Tuple(Vec<Value>),
+    List(List),
     Dtype(Scalar),
     Known(Known),
 }
@@ -90,6 +92,7 @@ impl Value {
             }
             Value::Formula(it) => Type::Array { element: it.element, rank: it.shape.len(), unit: true },
             Value::Tuple(items) => Type::Tuple(items.iter().map(Value::type_of).collect()),
+            Value::List(list) => Type::List(list.buffer.element),
             Value::Dtype(scalar) => Type::Dtype(*scalar),
             Value::Known(Known::None) => Type::None,
             Value::Known(Known::Text(text)) => Type::Text(text.clone()),
@@ -118,6 +121,11 @@ impl Value {
             Type::Tuple(ref items) => {
                 Value::Tuple(items.iter().map(|it| Value::assemble(it, leaves)).collect())
             }
+            Type::List(element) => {
+                let (data, owner, length, shape) = (next(), next(), next(), vec![next()]);
+                let strides = vec![Expr::Int(element.size())];
+                Value::List(List { buffer: Array { element, data, owner, shape, strides }, length })
+            }
             Type::Text(ref text) => Value::Known(Known::Text(text.clone())),
             Type::Dtype(scalar) => Value::Dtype(scalar),
             Type::None => Value::Known(Known::None),
@@ -138,6 +146,10 @@ impl Lowerer<'_, '_> {
             (Value::Tuple(items), Type::Tuple(types)) if items.len() == types.len() => {
                 let each = items.into_iter().zip(types).map(|(item, to)| self.leaves(item, to));
                 Ok(each.collect::<Result<Vec<_>>>()?.concat())
+            }
+            (Value::List(list), &Type::List(element)) => {
+                let List { buffer, length } = self.converted_list(list, element)?;
+                Ok([vec![buffer.data, buffer.owner, length], buffer.shape].concat())
             }
             (value, &Type::Array { unit, .. }) if value.type_of().join(to) == *to => {
                 let Array { data, owner, shape, mut strides, .. } = self.array(value)?;

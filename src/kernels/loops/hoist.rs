@@ -8,24 +8,27 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::ir::*;
-use super::types::Scalar;
+use super::split::split_loop;
+use crate::kernels::ir::*;
+use crate::kernels::types::Scalar;
 
 /// The most nodes that a bound may have.
 const MAX_SIZE: usize = 40;
 
-pub fn hoist_checks(block: &mut [Stmt]) {
-    for statement in block {
+/// With `splits`, a loop that still has checks is cut in three if that frees its middle of some.
+pub fn hoist_checks(block: &mut Vec<Stmt>, vars: &mut Variables, splits: bool) {
+    for statement in std::mem::take(block) {
         let mut fast = statement.clone();
         let tests = match &statement {
             Stmt::For { .. } => Scan::of(&mut fast),
             _ => Vec::new(),
         };
-        fast.blocks_mut().into_iter().for_each(|inner| hoist_checks(inner));
-        *statement = match tests.into_iter().reduce(|a, b| logic("and", [a, b])) {
-            Some(test) => Stmt::If { test, then: vec![fast], otherwise: vec![statement.clone()] },
-            None => fast,
-        };
+        fast.blocks_mut().into_iter().for_each(|inner| hoist_checks(inner, vars, splits));
+        let then = splits.then(|| split_loop(&fast, vars)).flatten().unwrap_or_else(|| vec![fast]);
+        match tests.into_iter().reduce(|a, b| logic("and", [a, b])) {
+            Some(test) => block.push(Stmt::If { test, then, otherwise: vec![statement] }),
+            None => block.extend(then),
+        }
     }
 }
 

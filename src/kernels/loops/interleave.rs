@@ -9,34 +9,28 @@
 //!
 //! The loop as it was does the iterations that are left over, and all of them if its arrays overlap.
 
-use cranelift_entity::PrimaryMap;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+use super::accesses::{keep_in, loads, spell_out, stores};
 use super::aliases::Aliases;
-use super::ir::*;
-use super::threads::carried;
-use super::types::Scalar;
+use crate::kernels::ir::*;
+use crate::kernels::threads::carried;
+use crate::kernels::types::Scalar;
 
 const WIDTH: i64 = 4;
 /// The most statements in a body that is worth repeating.
 const MAX_LENGTH: usize = 60;
-/// The most nodes in a formula that replaces a variable.
-const MAX_FORMULA: usize = 24;
 
-type Variables = PrimaryMap<Var, Variable>;
-
-/// Runs after index checks are hoisted, as it takes only loops without any.
-pub fn interleave_loops(instance: &mut Instance) {
-    let aliases = Aliases::of(instance);
-    visit(&mut instance.body, &mut instance.vars, &aliases);
-}
-
-/// Takes the innermost loop of each nest that qualifies, and returns whether there was one.
-fn visit(block: &mut Vec<Stmt>, vars: &mut Variables, aliases: &Aliases) -> bool {
+/// Takes the innermost loop of each nest that qualifies, and returns whether there was one. Runs after
+/// index checks are hoisted, as it takes only loops without any.
+pub fn interleave_loops(block: &mut Vec<Stmt>, vars: &mut Variables, aliases: &Aliases) -> bool {
     let mut changed = false;
     for mut statement in std::mem::take(block) {
-        let inner = statement.blocks_mut().into_iter().fold(false, |any, it| any | visit(it, vars, aliases));
+        let inner = statement
+            .blocks_mut()
+            .into_iter()
+            .fold(false, |any, it| any | interleave_loops(it, vars, aliases));
         changed |= inner;
         if let (Stmt::For { counter, start, stop, body, schedule: Schedule::InOrder }, false) =
             (&mut statement, inner)
@@ -72,8 +66,7 @@ impl Plan {
     fn of(body: &[Stmt], counter: Var, vars: &Variables, aliases: &Aliases) -> Option<Plan> {
         let mut changing = writes(body);
         changing.insert(counter);
-        let mut head = Some(body).filter(|it| flatten(it).len() <= MAX_LENGTH)?.to_vec();
-        substitute(&mut head, &mut FxHashMap::default(), &(&changing - &counters(body, counter)), vars);
+        let mut head = spell_out(Some(body).filter(|it| flatten(it).len() <= MAX_LENGTH)?, vars);
         let uniform = head.iter().take_while(|it| is_uniform(it, &changing)).count();
         let tail = head.split_off(head[..uniform].iter().rposition(Stmt::is_loop)? + 1);
         let is_local = |it: &&Stmt| {
@@ -136,7 +129,7 @@ impl Plan {
 
     /// Adds the wide loop to `block`, and leaves in `start` and `stop` what remains to do.
     fn emit(mut self, start: &mut Expr, stop: &mut Expr, vars: &mut Variables, block: &mut Vec<Stmt>) {
-        let mut fresh = |slot| vars.push(Variable { name: String::new(), slot });
+        let mut fresh = |slot| vars.push(Variable::temporary(slot));
         let [first, last, count, group] = [(); 4].map(|()| fresh(Slot::Number(Scalar::I8)));
         let kept = self.cell.take().map(|cell| (fresh(Slot::Number(cell.element)), cell));
         let at = |groups, offset| {
@@ -157,9 +150,9 @@ impl Plan {
             block.push(Stmt::If { test: logic("not", [test]), then, otherwise: Vec::new() });
         }
 
-        let mut private = &writes(&self.head) - &counters(&self.head, self.counter);
+        let mut private = &writes(&self.head) - &counters(&self.head);
         if let Some((var, cell)) = &kept {
-            cell.keep_in(*var, &mut self.head);
+            keep_in(*var, (cell.element, &cell.address), false, &mut self.head);
             if !cell.is_in_row {
                 self.head.insert(0, cell.load(*var));
                 self.tail.insert(0, cell.store(*var));
@@ -188,26 +181,12 @@ impl Plan {
 }
 
 impl Cell {
-    fn value(&self) -> Expr {
-        op("load", self.element, [self.address.clone()])
-    }
-
     fn load(&self, var: Var) -> Stmt {
-        Stmt::Assign(var, self.value())
+        Stmt::Assign(var, op("load", self.element, [self.address.clone()]))
     }
 
     fn store(&self, var: Var) -> Stmt {
         Stmt::Store { element: self.element, address: self.address.clone(), value: Expr::Var(var) }
-    }
-
-    fn keep_in(&self, var: Var, block: &mut [Stmt]) {
-        for statement in block {
-            match statement {
-                Stmt::Store { value, .. } => *statement = Stmt::Assign(var, value.clone()),
-                Stmt::Assign(_, value) if *value == self.value() => *value = Expr::Var(var),
-                _ => statement.blocks_mut().into_iter().for_each(|inner| self.keep_in(var, inner)),
-            }
-        }
     }
 }
 
@@ -246,45 +225,6 @@ fn side_by_side(block: &[Stmt], copies: &[Names]) -> Vec<Stmt> {
     merged
 }
 
-fn counters(block: &[Stmt], outer: Var) -> IndexSet<Var> {
-    flatten(block).into_iter().filter(|it| it.is_loop()).flat_map(Stmt::writes).chain([outer]).collect()
-}
-
-/// Spells indices and addresses in terms of counters and of what the loop leaves alone, so that equal
-/// ones look equal.
-fn substitute(
-    block: &mut [Stmt],
-    known: &mut FxHashMap<Var, Expr>,
-    changing: &IndexSet<Var>,
-    vars: &Variables,
-) {
-    for statement in block {
-        for value in statement.reads_mut() {
-            value.rewrite(&mut |it| {
-                if let Expr::Var(var) = it
-                    && let Some(formula) = known.get(var)
-                {
-                    *it = formula.clone();
-                }
-            });
-        }
-        let written = writes(std::slice::from_ref(statement));
-        known.retain(|var, _| !written.contains(var));
-        statement
-            .blocks_mut()
-            .into_iter()
-            .for_each(|inner| substitute(inner, &mut known.clone(), changing, vars));
-        if let Stmt::Assign(var, value) = statement
-            && matches!(vars[*var].slot, Slot::Address | Slot::Number(Scalar::I8))
-            && !value.any(&mut |it| matches!(it, Expr::Op("load", ..)))
-            && !value.vars().iter().any(|it| changing.contains(it))
-            && value.size() <= MAX_FORMULA
-        {
-            known.insert(*var, value.clone());
-        }
-    }
-}
-
 /// Whether control takes the same way through it in every iteration of the outer loop.
 fn is_uniform(statement: &Stmt, changing: &IndexSet<Var>) -> bool {
     match statement {
@@ -304,21 +244,4 @@ fn never_repeats(address: &Expr, counter: Var, is_fresh: bool) -> bool {
     let moves = is_counter(&args[1])
         || matches!(&args[1], Expr::Op("add" | "sub", _, pair) if pair.iter().any(is_counter));
     (moves && (is_fresh || matches!(args[2], Expr::Int(1..)))) || never_repeats(&args[0], counter, is_fresh)
-}
-
-fn stores(block: &[Stmt]) -> Vec<(Scalar, &Expr)> {
-    let found = flatten(block).into_iter().filter_map(|it| match it {
-        Stmt::Store { element, address, .. } => Some((*element, address)),
-        _ => None,
-    });
-    found.collect()
-}
-
-/// Lowering gives each load an assignment of its own.
-fn loads(block: &[Stmt]) -> Vec<(Scalar, &Expr)> {
-    let found = flatten(block).into_iter().filter_map(|it| match it {
-        Stmt::Assign(_, Expr::Op("load", element, args)) => Some((*element, &args[0])),
-        _ => None,
-    });
-    found.collect()
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::ir::*;
+use crate::kernels::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Root {
