@@ -87,7 +87,7 @@ def row_loop(function: Any, types: Sequence[Type], has_objects: bool) -> Any:
 
 
 def widening_loop(wide: Any, is_narrow: Sequence[bool]) -> Any:
-    """Hands all rows to the gufunc `wide`, with a copy of each operand that is too narrow for it."""
+    """Hands all rows to the gufunc `wide`, with a copy of each operand that is too narrow."""
 
     def loop(views: list[Any]) -> None:
         pairs = zip(views, is_narrow, strict=True)

@@ -10,7 +10,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-
 from ophid import njit
 
 if TYPE_CHECKING:
@@ -254,7 +253,7 @@ def searchsorted(a: Array, v: Any, side: str = "left") -> Any:
 
 @njit(boundscheck=False)
 def _move_to_front(a: Array, low: int, high: int, pivot: Any, which: str) -> int:
-    """Gathers some elements of `a[low:high]` at its start, without a branch, and returns their end."""
+    """Gathers some of `a[low:high]` at its start, without a branch, and returns their end."""
     for at in range(low, high):
         value = a[at]
         a[at] = a[low]
