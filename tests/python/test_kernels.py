@@ -260,17 +260,26 @@ def test_an_error_from_another_module(arrays, k):
         arrays.across_modules(np.full((2, 2), 200.0))
 
 
-@pytest.mark.parametrize("bounds", [(0, 6), (0, 7), (-2, 3), (-7, 0), (0, 4, 2), (1, 5, 2**62)])
-def test_a_hoisted_check_fails_in_the_right_iteration(arrays, generic, bounds):
-    def outcome(fill):
-        values = np.zeros(6)
+@pytest.mark.parametrize(
+    ("name", "calls"),
+    [
+        ("fill", [(0, 6), (0, 7), (-2, 3), (-7, 0), (0, 4, 2), (1, 5, 2**62)]),
+        ("shift_up", [(4, 0), (5, 0), (3, -4), (2, -9)]),
+        ("divide", [(6, 2), (6, 0), (0, 0)]),
+    ],
+)
+def test_a_hoisted_check_fails_in_the_right_iteration(arrays, generic, name, calls):
+    def outcome(function, args):
+        values = np.arange(6.0) / 2
         try:
-            fill(values, *bounds)
-        except IndexError:
-            return "IndexError", values.tolist()
+            function(values, *args)
+        except (IndexError, ZeroDivisionError) as error:
+            return type(error), values.tolist()
         return values.tolist()
 
-    assert outcome(arrays.fill) == outcome(arrays.fill.py_func)
+    kernel = getattr(arrays, name)
+    for args in calls:
+        assert outcome(kernel, args) == outcome(kernel.py_func, args), args
     assert not generic()
 
 

@@ -8,6 +8,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+use super::descent::assume_descent;
 use super::split::split_loop;
 use crate::kernels::ir::*;
 use crate::kernels::types::Scalar;
@@ -15,16 +16,27 @@ use crate::kernels::types::Scalar;
 /// The most nodes that a bound may have.
 const MAX_SIZE: usize = 40;
 
-/// With `splits`, a loop that still has checks is cut in three if that frees its middle of some.
-pub fn hoist_checks(block: &mut Vec<Stmt>, vars: &mut Variables, splits: bool) {
+#[derive(Clone, Copy)]
+pub struct Reach {
+    /// Whether the checks that remain are worth more copies of a loop.
+    pub is_tuned: bool,
+    /// Whether a test may compute with floats, which can set a flag that the loop would not have.
+    pub computes_floats: bool,
+}
+
+pub fn hoist_checks(block: &mut Vec<Stmt>, vars: &mut Variables, reach: Reach) {
+    block.retain(
+        |it| !matches!(it, Stmt::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty()),
+    );
     for statement in std::mem::take(block) {
         let mut fast = statement.clone();
-        let tests = match &statement {
-            Stmt::For { .. } => Scan::of(&mut fast),
+        let tests = match &mut fast {
+            Stmt::For { .. } => Scan::of(&mut fast, reach),
+            Stmt::Loop(body) if reach.is_tuned => assume_descent(body),
             _ => Vec::new(),
         };
-        fast.blocks_mut().into_iter().for_each(|inner| hoist_checks(inner, vars, splits));
-        let then = splits.then(|| split_loop(&fast, vars)).flatten().unwrap_or_else(|| vec![fast]);
+        fast.blocks_mut().into_iter().for_each(|inner| hoist_checks(inner, vars, reach));
+        let then = reach.is_tuned.then(|| split_loop(&fast, vars)).flatten().unwrap_or_else(|| vec![fast]);
         match tests.into_iter().reduce(|a, b| logic("and", [a, b])) {
             Some(test) => block.push(Stmt::If { test, then, otherwise: vec![statement] }),
             None => block.extend(then),
@@ -59,13 +71,15 @@ struct Scan {
     changing: IndexSet<Var>,
     known: FxHashMap<Var, Range>,
     tests: Vec<Expr>,
+    reach: Reach,
 }
 
 impl Scan {
     /// Removes the checks that it can from a loop, and returns the tests that stand in for them.
-    fn of(statement: &mut Stmt) -> Vec<Expr> {
+    fn of(statement: &mut Stmt, reach: Reach) -> Vec<Expr> {
         let block = std::slice::from_mut(statement);
-        let mut scan = Scan { changing: writes(block), known: FxHashMap::default(), tests: Vec::new() };
+        let mut scan =
+            Scan { changing: writes(block), known: FxHashMap::default(), tests: Vec::new(), reach };
         scan.block(block, false);
         scan.tests
     }
@@ -76,6 +90,14 @@ impl Scan {
                 && self.prove(index, length, is_conditional).is_some()
             {
                 *statement = Stmt::Assign(*dest, index.clone());
+            }
+            // A test for a zero divisor, most often.
+            if let Stmt::If { test, then, otherwise } = statement
+                && let ([Stmt::Fail { .. }], [], false) = (&then[..], &otherwise[..], is_conditional)
+                && let Some(fails) = self.range(test).and_then(Range::exact)
+            {
+                self.require(logic("not", [fails]));
+                then.clear();
             }
             if let Stmt::For { counter, body, .. } = statement
                 && !flatten(body).into_iter().any(Stmt::is_loop)
@@ -155,18 +177,29 @@ impl Scan {
         })
     }
 
+    /// An operation on what stays the same throughout the loop, as it can be evaluated before it.
+    fn fixed(&self, value: &Expr) -> Option<Expr> {
+        let operand = |it: &Expr| self.range(it)?.exact();
+        let fixed = match value {
+            Expr::Op(_, of, _) | Expr::Cast(of, ..) if !of.is_integer() && !self.reach.computes_floats => {
+                return None;
+            }
+            Expr::Op(name, of, args) if *name != "load" => {
+                Expr::Op(name, *of, args.iter().map(operand).collect::<Option<_>>()?)
+            }
+            Expr::Cast(from, to, inner) => Expr::Cast(*from, *to, Box::new(operand(inner)?)),
+            _ => return None,
+        };
+        (fixed.size() <= MAX_SIZE).then_some(fixed)
+    }
+
     fn range(&self, value: &Expr) -> Option<Range> {
         let (name, ranges) = match value {
             Expr::Var(var) if self.changing.contains(var) => return self.known.get(var).cloned(),
             Expr::Op(name, Scalar::I8, args) if *name != "load" => {
                 (*name, args.iter().map(|each| self.range(each)).collect::<Option<Vec<_>>>()?)
             }
-            Expr::Cast(from, ..)
-                if from.is_integer() && !value.vars().iter().any(|it| self.changing.contains(it)) =>
-            {
-                return Some(Range::exactly(value.clone()));
-            }
-            Expr::Op(..) | Expr::Cast(..) => return None,
+            Expr::Op(..) | Expr::Cast(..) => return self.fixed(value).map(Range::exactly),
             _ => return Some(Range::exactly(value.clone())),
         };
         let exact: Vec<_> = ranges.iter().map(|range| range.clone().exact()).collect();

@@ -2,6 +2,7 @@
 
 mod accesses;
 mod aliases;
+mod descent;
 mod forward;
 mod hoist;
 mod interleave;
@@ -14,8 +15,9 @@ pub use aliases::overlap;
 /// Traced code has to run its lines in their written order.
 pub fn optimise(instance: &mut Instance, is_traced: bool) {
     let is_tuned = instance.mode.effort == Effort::Tuned && !is_traced;
+    let reach = hoist::Reach { is_tuned, computes_floats: !instance.mode.reports_flags };
     if instance.mode.effort != Effort::Light {
-        hoist::hoist_checks(&mut instance.body, &mut instance.vars, is_tuned);
+        hoist::hoist_checks(&mut instance.body, &mut instance.vars, reach);
     }
     if is_tuned {
         let aliases = Aliases::of(instance);

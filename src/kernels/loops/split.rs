@@ -11,12 +11,14 @@ use crate::kernels::threads::breaks;
 use crate::kernels::types::Scalar;
 
 const MAX_LENGTH: usize = 150;
+const MIN_TRIPS: i64 = 16;
 
 /// What replaces an innermost loop; `None` if it has no such check.
 pub fn split_loop(whole: &Stmt, vars: &mut Variables) -> Option<Vec<Stmt>> {
     let Stmt::For { counter, start, stop, body, schedule: Schedule::InOrder } = whole else { return None };
     let all = flatten(body);
-    if all.len() > MAX_LENGTH || breaks(body) || all.into_iter().any(Stmt::is_loop) {
+    let is_short = matches!(int("sub", [stop.clone(), start.clone()]), Expr::Int(..MIN_TRIPS));
+    if is_short || all.len() > MAX_LENGTH || breaks(body) || all.into_iter().any(Stmt::is_loop) {
         return None;
     }
     let mut middle = spell_out(body, vars);
