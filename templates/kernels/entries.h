@@ -101,7 +101,8 @@ struct oph_bound {
 #define OPH_UNLESS_TRACED(block) block
 #endif
 
-#define OPH_STEP(base, index, stride) ((base) + (oph_i8)(index) * (stride))
+/* Unsigned like the arithmetic on indices, or gcc cannot tell that an address moves evenly. */
+#define OPH_STEP(base, index, stride) ((base) + (oph_i8)((oph_u8)(index) * (oph_u8)(stride)))
 #define OPH_ELEMENT(T, address) (*(oph_##T *)(address))
 #define OPH_ROW(operand) OPH_STEP((operand).data, row, (operand).step)
 #define OPH_UNWIND(at) do { run->failure.line = (at); goto failed; } while (0)

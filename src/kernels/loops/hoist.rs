@@ -25,9 +25,6 @@ pub struct Reach {
 }
 
 pub fn hoist_checks(block: &mut Vec<Stmt>, vars: &mut Variables, reach: Reach) {
-    block.retain(
-        |it| !matches!(it, Stmt::If { then, otherwise, .. } if then.is_empty() && otherwise.is_empty()),
-    );
     for statement in std::mem::take(block) {
         let mut fast = statement.clone();
         let tests = match &mut fast {
@@ -77,15 +74,17 @@ struct Scan {
 impl Scan {
     /// Removes the checks that it can from a loop, and returns the tests that stand in for them.
     fn of(statement: &mut Stmt, reach: Reach) -> Vec<Expr> {
-        let block = std::slice::from_mut(statement);
+        let mut block = vec![statement.clone()];
         let mut scan =
-            Scan { changing: writes(block), known: FxHashMap::default(), tests: Vec::new(), reach };
-        scan.block(block, false);
+            Scan { changing: writes(&block), known: FxHashMap::default(), tests: Vec::new(), reach };
+        scan.block(&mut block, false);
+        *statement = block.remove(0);
         scan.tests
     }
 
-    fn block(&mut self, block: &mut [Stmt], mut is_conditional: bool) {
-        for statement in block {
+    fn block(&mut self, block: &mut Vec<Stmt>, mut is_conditional: bool) {
+        for mut owned in std::mem::take(block) {
+            let statement = &mut owned;
             if let Stmt::Index { dest, index, length, .. } = statement
                 && self.prove(index, length, is_conditional).is_some()
             {
@@ -97,7 +96,7 @@ impl Scan {
                 && let Some(fails) = self.range(test).and_then(Range::exact)
             {
                 self.require(logic("not", [fails]));
-                then.clear();
+                continue;
             }
             if let Stmt::For { counter, body, .. } = statement
                 && !flatten(body).into_iter().any(Stmt::is_loop)
@@ -127,6 +126,7 @@ impl Scan {
                 written.iter().for_each(|var| _ = self.known.remove(var));
             }
             is_conditional |= is_branch && may_skip;
+            block.push(owned);
         }
     }
 
