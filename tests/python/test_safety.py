@@ -93,11 +93,10 @@ def test_repeating_a_case_leaks_no_reference(project, topic):
             pytest.skip("the topic needs a package that the debug interpreter lacks")
     project.ophid("build", *arguments)
     if compiled := {case: growth for case, growth in growths().items() if growth}:
-        # Some cases add to a log, and so grow in the interpreter too, whose frames hold more.
+        # A few cases keep what they make, and must then grow exactly as in the interpreter.
         project.ophid("clean", topic.name)
         interpreted = growths()
-        for case, growth in compiled.items():
-            assert 0 < growth <= interpreted[case] or growth == interpreted[case], case
+        assert compiled == {case: interpreted[case] for case in compiled}
 
 
 @needs_debug_python
