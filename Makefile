@@ -22,9 +22,12 @@ lint: $(VENV)
 test-rust: $(VENV)
 	PYTHON="$(BIN)/python" cargo test
 
+# A file to each core. They test a copy of ophid, because the test of the wheel has cargo build it again.
 test-python: $(VENV)
 	cargo build
-	.venv/bin/python -m pytest
+	mkdir -p build/tested
+	cp target/debug/ophid build/tested/
+	OPHID=build/tested/ophid .venv/bin/python -m pytest -n auto --dist loadfile
 
 # `make test-versions PYTHONS="python3.11 python3.14t"` compares compiled code with each of those interpreters.
 PYTHONS ?= python3.11 python3.12 python3.13 python3.14 python3.14t python3.15
@@ -34,7 +37,7 @@ test-versions:
 # Every run fixture under the sanitizers and on python3-dbg. `make test` tries only a few.
 safety: $(VENV)
 	cargo build
-	SAFETY=all .venv/bin/python -m pytest tests/python/test_safety.py
+	SAFETY=all .venv/bin/python -m pytest -n auto tests/python/test_safety.py
 
 # The peers have an environment of their own, since their versions are pinned.
 bench: build

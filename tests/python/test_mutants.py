@@ -8,6 +8,7 @@ import ast
 import os
 import random
 import re
+import sys
 import sysconfig
 import warnings
 from pathlib import Path
@@ -83,4 +84,6 @@ def test_mutated_files_get_the_verdict_of_the_interpreter(project):
     # A slip can make two errors, and versions of CPython differ on which they report.
     moved = [mutants[name] for name, line in ours.items() if line != theirs[name]]
     print(f"{len(moved)} of {len(theirs)} refusals are on another line")
-    assert len(moved) < 0.01 * len(theirs), moved
+    # 3.11 also places an error in an f-string after the string, unlike its successors.
+    allowed = 0.003 if sys.version_info >= (3, 12) else 0.008
+    assert len(moved) < allowed * len(theirs), moved
