@@ -170,6 +170,10 @@ impl Type {
         }
     }
 
+    pub fn has_list(&self) -> bool {
+        self.operands().iter().any(|it| matches!(it, Type::List(_)))
+    }
+
     /// The numbers, arrays and lists in it, in order.
     pub fn operands(&self) -> Vec<&Type> {
         match self {

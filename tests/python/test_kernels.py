@@ -4,6 +4,7 @@ import importlib
 import logging
 import os
 import pickle
+import re
 import shutil
 import sys
 import traceback
@@ -24,12 +25,13 @@ def built(tmp_path_factory, environment):
         return Project(Path(os.environ["KERNELS"]), environment)
     project = Project(tmp_path_factory.mktemp("kernels"), environment)
     project.write("pyproject.toml", '[tool.ophid]\nkernel-decorators = ["Lazy.wrap"]\n')
-    # Only optimised code is vectorised and speculates.
-    for level, names in [("-O1", MODULES), ("-O0", ["functions.py", "guessed.py"])]:
+    # Only optimised code is vectorised and speculates. For the rest, the quickest compiler will do.
+    optimised = {"CFLAGS": "-O1 -Wall -Wextra"}
+    quick = {"CC": "tcc"} if shutil.which("tcc") and sys.version_info < (3, 12) else {}
+    for env, names in [(optimised, MODULES), (quick, ["functions.py", "guessed.py"])]:
         for name in names:
             shutil.copy(FIXTURES / name, project.root)
-        flags = {"CFLAGS": f"{level} -Wall -Wextra"}
-        said = project.ophid("build", "--inplace", *names, env=flags).stderr
+        said = project.ophid("build", "--inplace", *names, env=env).stderr
         assert "the C compiler says" not in said, said
     return project
 
@@ -195,7 +197,6 @@ def test_a_gufunc_sets_only_the_flags_of_the_paths_taken(k):
 
 def test_lists_keep_their_identity(functions):
     assert (functions.second_name(5), functions.growing_while_iterated(3)) == (2, 4)
-    assert type(functions.lists(np.ones((2, 2)))[0]) is list
 
 
 @pytest.mark.parametrize("shape", [(3, 4), (40, 31)])
@@ -211,7 +212,7 @@ def test_numpy_functions(functions, generic, shape, data):
         for at, (ours, theirs) in enumerate([map(np.asarray, each) for each in results]):
             assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), (kernel, at)
             assert_allclose(ours, theirs, 1e-12, 1e-12, err_msg=f"{kernel} {at}")
-    assert not generic()
+    assert type(functions.lists(grid)[0]) is list and not generic()
 
 
 @pytest.mark.parametrize("case", range(7))
@@ -302,8 +303,9 @@ def test_recursion_ends_before_the_stack(arrays):
 
 def test_the_rest_is_generic_with_a_warning(built, arrays, generic):
     assert arrays.listed(np.array([2.0, 1.0])) == [1, 2] and generic()
-    said = built.ophid("check", *MODULES).stderr
-    assert said.count("runs as generic code") == 1 and "`listed`" in said and "arrays.py:" in said
+    said = built.ophid("check", *MODULES, "functions.py").stderr
+    named = sorted(re.findall(r"`(\w+)` runs as generic code", said))
+    assert named == ["growing_while_iterated", "listed", "second_name"] and "arrays.py:" in said
 
 
 def test_a_signature_must_fit_its_layout(project):

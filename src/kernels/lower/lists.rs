@@ -16,8 +16,23 @@ impl List {
 }
 
 impl<'a> Lowerer<'_, 'a> {
+    /// What an assignment's right side gives. The target tells whether a list there is kept.
+    pub(super) fn value_for(&mut self, target: ExprId, value: ExprId) -> Result<Value> {
+        match (&self.tree[target].kind, &self.tree[value].kind) {
+            (ExprKind::Name(_), ExprKind::List(items)) => self.new_list(items),
+            (ExprKind::Subscript { .. }, ExprKind::List(_)) => self.lists_as_tuples(value),
+            (ExprKind::Tuple(targets), ExprKind::Tuple(values)) if targets.len() == values.len() => {
+                let pairs = targets.iter().zip(values);
+                Ok(Value::Tuple(
+                    pairs.map(|(&target, &value)| self.value_for(target, value)).collect::<Result<_>>()?,
+                ))
+            }
+            _ => self.expression(value),
+        }
+    }
+
     /// An empty one has the element type that joins with any other.
-    pub(super) fn new_list(&mut self, items: &[ExprId]) -> Result<Value> {
+    fn new_list(&mut self, items: &[ExprId]) -> Result<Value> {
         let items =
             items.iter().map(|&it| self.expression(it).and_then(|it| self.number(it)).map(Value::from));
         let items: Vec<_> = items.collect::<Result<_>>()?;

@@ -24,7 +24,7 @@ impl Lowerer<'_, '_> {
 
     pub(super) fn assign_name(&mut self, name: &str, value: Value) -> Result<()> {
         let of = value.type_of();
-        if matches!(of, Type::Tuple(_)) && of.operands().iter().any(|it| matches!(it, Type::List(_))) {
+        if matches!(of, Type::Tuple(_)) && of.has_list() {
             return self.unsupported("a list in a tuple");
         }
         let home = self.home(name, &of);

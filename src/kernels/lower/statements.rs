@@ -37,22 +37,17 @@ impl Lowerer<'_, '_> {
                 _ => self.expression(*value).map(drop),
             },
             StmtKind::Assign { targets, value } => {
-                let mut value = match (&self.tree[*value].kind, &self.tree[targets[0]].kind, targets.len()) {
-                    (ExprKind::List(items), ExprKind::Name(_), 1) => self.new_list(items)?,
-                    (_, ExprKind::Subscript { .. }, 1) => self.sequence(*value)?,
-                    _ => self.expression(*value)?,
-                };
-                let has_list = value.type_of().operands().iter().any(|it| matches!(it, Type::List(_)));
-                if targets.len() > 1 && has_list {
-                    return self.unsupported("a list with two names");
+                if let [target] = targets[..] {
+                    return self.value_for(target, *value).and_then(|value| self.assign(target, value));
                 }
-                if targets.len() > 1 {
-                    value = self.snapshot(value)?;
+                let value = self.expression(*value).and_then(|it| self.snapshot(it))?;
+                if value.type_of().has_list() {
+                    return self.unsupported("a list with two names");
                 }
                 targets.iter().try_for_each(|&target| self.assign(target, value.clone()))
             }
             StmtKind::AnnAssign { target, value: Some(value), .. } => {
-                let value = self.expression(*value)?;
+                let value = self.value_for(*target, *value)?;
                 self.assign(*target, value)
             }
             StmtKind::AugAssign { target, op, value } => self.update(*target, *op, *value),
