@@ -5,7 +5,8 @@ use crate::ir::Type::{Flag, Float, Int, Object, Pointer, UInt, Word};
 
 /// Each row is `NAME: form name(arity) -> result`. The forms are `guard`, which returns whether it
 /// succeeded and writes any result through one more parameter; `lookup`, a guard that fails by returning
-/// null; `pure`; `new`, which fails only for want of memory; and `foreign`.
+/// null; `pure`; `new`, which fails only for want of memory; `foreign`; and `linking`, which is foreign
+/// only now and then, and then links the frame itself.
 macro_rules! rows {
     ($($constant:ident: $form:ident $name:ident($arity:literal) $(-> $result:ident)?;)*) => {
         $(pub static $constant: P = $form(stringify!($name), $arity)$(.returning($result))?;)*
@@ -30,15 +31,22 @@ const fn foreign(name: &'static str, arity: u8) -> P {
     P::action(name, arity)
 }
 
+const fn linking(name: &'static str, arity: u8) -> P {
+    foreign(name, arity).with_frame()
+}
+
 rows! {
     // fast/frames.h
     HOLDS: guard holds(1);
     CAN_LINK: guard can_link(0);
+    OPEN: pure open(0);
     LINK: pure link(2);
-    UNLINK: pure unlink(0);
+    SHOW: pure show(0);
+    CLOSE: pure close(0);
     IS_CALM: guard is_calm(0);
     IS_UNWATCHED: guard is_unwatched(2);
     IS_TRUSTED: guard is_trusted(2);
+    SHARES_MODULE: guard shares_module(1);
     ASSUMED: pure assumed(1) -> Pointer;
     GLOBAL_AT: lookup global_at(1) -> Object;
     CLOSURE_CELL: pure closure_cell(2) -> Object;
@@ -47,6 +55,7 @@ rows! {
     TAKE_LOCAL: pure take_local(1) -> Object;
     YIELD_WORD: new yield_word(1) -> Word;
     YIELD_TUPLE: pure yield_word(1) -> Word;
+    IS_ABSORBED: pure is_absorbed(1) -> Flag;
     RECEIVE: lookup take_sent(0) -> Object;
     WANTS_FAST_BODY: pure wants_fast_body(0) -> Flag;
     SAVE_WORD: pure save_word(2);
@@ -171,19 +180,23 @@ rows! {
     LIST_POP: lookup list_pop(1) -> Object;
     BLANK_TUPLE: new blank_tuple(1) -> Object;
     INIT_ITEM: pure init_item(3);
+    FINISH_TUPLE: pure finish_tuple(1);
     SLICE: new slice_sequence(3) -> Object;
     IS_MODEST_RANGE: guard is_modest_range(3);
     RANGE_HAS_NEXT: pure range_has_next(3) -> Flag;
     DICT_FIND: lookup dict_find(2) -> Pointer;
-    DICT_STORE: foreign dict_store(3);
+    DICT_STORE: linking dict_store(3);
     DICT_SEEK: guard dict_seek(4) -> Int;
     DICT_ENTRY: pure dict_entry(3) -> Object;
     SET_HAS: guard set_has(2) -> Flag;
     SEQUENCE_HAS: guard sequence_has(2) -> Flag;
     SAME_INSTANCE: guard same_instance(2) -> Flag;
+    EMPTY_LIST: new empty_list(0) -> Object;
+    EMPTY_DICT: new empty_dict(0) -> Object;
     EMPTY_SET: new empty_set(0) -> Object;
-    SET_INSERT: foreign set_insert(2);
-    IS_INSTANCE: foreign is_instance(2) -> Flag;
+    SET_INSERT: linking set_insert(2);
+    KNOWN_INSTANCE: guard known_instance(2) -> Flag;
+    IS_INSTANCE: linking is_instance(2) -> Flag;
     ANY: foreign any(1) -> Flag;
     ALL: foreign all(1) -> Flag;
 
@@ -203,17 +216,21 @@ rows! {
     CLASS_OF: pure class_of(1) -> Object;
     FIELD: lookup field(5) -> Object;
     FIELD_PLACE: lookup field_place(5) -> Pointer;
+    FIELDS: pure fields(6) -> Pointer;
+    FIELD_AT: lookup field_at(4) -> Object;
+    FIELD_PLACE_AT: lookup field_place_at(5) -> Pointer;
     CLASS_VALUE: lookup class_value(3) -> Object;
     FIND_METHOD: lookup find_method(5) -> Pointer;
     WAY_FUNCTION: pure way_function(1) -> Object;
-    IS_MADE_FROM: pure has_spec(3) -> Flag;
+    WAY_SPEC: pure way_spec(1) -> Pointer;
     WAY_ENTRY: pure way_entry(1) -> Pointer;
-    EXPECT_METHOD: lookup expect_method(7) -> Object;
-    EXPECT_IN_CLASS: lookup expect_in_class(6) -> Object;
-    EXPECT_SUPER: lookup expect_super(7) -> Object;
+    EXPECT_METHOD: lookup expect_method(6) -> Object;
+    EXPECT_IN_CLASS: lookup expect_in_class(5) -> Object;
+    EXPECT_SUPER: lookup expect_super(6) -> Object;
     IS_PLAIN_CLASS: guard is_plain_class(3);
     FIELD_DEFAULT: lookup field_default(2) -> Object;
-    NEW_INSTANCE: new new_instance(2) -> Object;
+    NEW_INSTANCE: new new_instance(3) -> Object;
+    NEW_FIELDS: pure new_fields(2) -> Pointer;
     INIT_FIELD: pure init_field(4);
 }
 

@@ -16,6 +16,7 @@ pub static BEGIN_MODULE: P = P::action("begin_module", 1).with_frame();
 pub static BEGIN_CLASS: P = P::action("begin_class", 3).with_frame();
 pub static END_CLASS: P = P::object("end_class", 4).with_frame();
 pub static BUILD_CLASS: P = P::object("build_class", 3).may_take();
+pub static ORDER_FIELDS: P = P::action("order_fields", 2).pure();
 
 // displays.h
 pub static NEW_SLICE: P = P::object("new_slice", 3).may_take();
@@ -28,7 +29,7 @@ pub static DICT_UPDATE: P = P::action("dict_update", 2);
 pub static BUILD_TABLE: P = P::object("build_table", 1);
 pub static UNPACK_STARRED: P = P::action("unpack_starred", 3).outputs();
 pub static MERGE_KEYWORDS: P = P::action("merge_keywords", 3);
-pub static CALL_UNPACKED: P = P::object("call_unpacked", 3).may_take();
+pub static CALL_UNPACKED: P = P::object("call_unpacked", 3).with_frame().may_take();
 pub static ADD_INTERPOLATION: P = P::action("add_interpolation", 5);
 pub static NEW_TEMPLATE: P = P::object("new_template", 2);
 

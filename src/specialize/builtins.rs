@@ -1,6 +1,6 @@
 //! Builtins and `math`, once an assumption has shown that the name still means them.
 
-use super::hints::Hint;
+use super::hints::{Container, Hint};
 use super::machine::Specializer;
 use super::state::*;
 use crate::ir::*;
@@ -18,6 +18,16 @@ fn math_row(name: &str) -> Option<&'static crate::primitives::Primitive> {
     p::MATH.iter().find(|row| row.name.strip_prefix("math_") == Some(function))
 }
 
+/// Whether `isinstance` is expected to need no foreign code with this as its second argument.
+fn is_plain_class(hint: &Hint) -> bool {
+    match hint {
+        Hint::Class(_) => true,
+        Hint::Library(name) => !name.contains('.'),
+        Hint::Of(Container::Record, classes) => classes.iter().all(is_plain_class),
+        _ => false,
+    }
+}
+
 impl Specializer<'_> {
     pub fn call_builtin(&mut self, call: &Call, name: &str, args: &[ValueId]) -> Option<ValueId> {
         let kind = args.first().and_then(|&first| self.expected_number(first));
@@ -26,7 +36,7 @@ impl Specializer<'_> {
                 return self.iterator_builtin(name, args);
             }
             ("min" | "max", &[first, second], _) => {
-                return self.extreme(if name == "min" { "<" } else { ">" }, first, second);
+                return self.extreme(call, if name == "min" { "<" } else { ">" }, first, second);
             }
             ("len", &[sized], _) => {
                 match self.expected_class(sized).filter(|&class| class != Exact::NoneType) {
@@ -34,19 +44,19 @@ impl Specializer<'_> {
                     None => (Kind::Int, self.foreign_on_objects(call, &p::ANY_LENGTH, args)),
                 }
             }
+            ("isinstance", &[value, class], _) if is_plain_class(&self[class].hint) => {
+                let objects = [value, class].map(|id| self.object(id));
+                (Kind::Bool, self.guard(&p::KNOWN_INSTANCE, &objects))
+            }
             ("isinstance", [_, _], _) => (Kind::Bool, self.foreign_on_objects(call, &p::IS_INSTANCE, args)),
             ("any", [_], _) => (Kind::Bool, self.foreign_on_objects(call, &p::ANY, args)),
             ("all", [_], _) => (Kind::Bool, self.foreign_on_objects(call, &p::ALL, args)),
-            ("sum", &[items], _) if self[items].hint.item(self.knowledge.outline) == Hint::Int => {
+            ("sum", &[items], _) if self[items].hint.item(self.knowledge.outline).is_number() => {
                 let builtin = self.read(call.args[0]);
                 let word = self.foreign_on_objects(call, &p::SUM, &[builtin, items]);
-                return Some(self.add_word(word, Hint::Int));
+                return Some(self.add_word(word, Hint::Unknown));
             }
-            ("set", [], _) => {
-                self.may_collect();
-                let set = self.allocate(&p::EMPTY_SET, &[]);
-                return Some(self.add(Value::object(Holder::Owned(set), Some(Exact::Set), Hint::Unknown)));
-            }
+            ("set", [], _) => return Some(self.add_blank(Exact::Set)),
             ("bool", &[value], _) => (Kind::Bool, self.truth(value)?),
             ("ord", &[text], _) if self.expected_class(text) == Some(Exact::Str) => {
                 match self.char_code(text) {
@@ -137,9 +147,15 @@ impl Specializer<'_> {
     }
 
     /// `min` or `max`: the second argument wins only if it stands in `relation` to the first.
-    fn extreme(&mut self, relation: &'static str, first: ValueId, second: ValueId) -> Option<ValueId> {
+    fn extreme(
+        &mut self,
+        call: &Call,
+        relation: &'static str,
+        first: ValueId,
+        second: ValueId,
+    ) -> Option<ValueId> {
         let wins = self.compare_numbers(relation, second, first)?;
         let other = self.fork(wins);
-        Some(self.choose(second, other, first))
+        Some(self.choose(call, second, other, first))
     }
 }

@@ -2,11 +2,11 @@
 
 use super::MOST_PARAMETERS;
 use super::hints::{Container, Hint, Place};
-use super::machine::{FUNCTION, Specializer};
+use super::machine::Specializer;
 use super::state::*;
 use super::usage::Position;
 use crate::ir::*;
-use crate::primitives::{Meaning, fast as p};
+use crate::primitives::{Meaning, core, fast as p};
 
 /// Limits on inlining: the calls in a callee's generic body, the nesting, and the registers of the result.
 const LARGEST_INLINED: usize = 48;
@@ -49,6 +49,11 @@ impl Specializer<'_> {
                 Holder::Nullable(_) => return None,
                 _ => {}
             }
+        }
+        if matches!(self[callee].kind, Kind::Function(_) | Kind::Entry(_))
+            || matches!(self[callee].hint, Hint::Class(_))
+        {
+            args.iter().for_each(|&arg| self.expect_object(arg));
         }
         match (self[callee].kind.clone(), self[callee].hint.present().clone()) {
             (Kind::Library(name), _) if keywords.is_empty() => self.call_builtin(call, &name, args),
@@ -94,6 +99,18 @@ impl Specializer<'_> {
         }
     }
 
+    /// Guards that a result which should be no number is an object. Boxing it later would be an effect,
+    /// after which an inlined call can have no guards.
+    fn expect_object(&mut self, id: ValueId) {
+        let Value { kind: Kind::Word, holder: Holder::OwnedWord(word), ref hint, .. } = self[id] else {
+            return;
+        };
+        if matches!(hint.present(), Hint::Instance(_) | Hint::Str | Hint::Of(..)) {
+            let hint = hint.clone();
+            self[id] = Value::object(Holder::Owned(self.guard(&p::WORD_OBJECT, &[word])), None, hint);
+        }
+    }
+
     /// Calls a method through its entry, unless it is one of `likely`, which are tiny and are inlined.
     fn dispatch(&mut self, call: &Call, method: ValueId, args: &[ValueId], likely: &[FuncId]) -> ValueId {
         let (at, hint) = (self.position(), self.result_hint(call));
@@ -102,8 +119,7 @@ impl Specializer<'_> {
         for &id in likely.iter().filter(|_| can_inline) {
             let mut otherwise = None;
             let result = self.attempt(|this| {
-                let function = this.object(method);
-                let is_it = this.compute(&p::IS_MADE_FROM, &[function, Operand::Function(id), FUNCTION]);
+                let is_it = this.compute(&core::IS, &[this[method].words[1], Operand::Function(id)]);
                 otherwise = Some(this.fork(is_it));
                 this.inline(method, id, args)
             });
@@ -125,7 +141,7 @@ impl Specializer<'_> {
     }
 
     /// Moves past a call on one of several paths, with a number in the form that they will share.
-    fn finish_arm(&mut self, call: &Call, result: ValueId, hint: &Hint) {
+    pub fn finish_arm(&mut self, call: &Call, result: ValueId, hint: &Hint) {
         call.dest.into_iter().for_each(|dest| self.bind(Slot::Reg(dest), result));
         self.advance();
         self.sweep();
@@ -248,10 +264,16 @@ impl Specializer<'_> {
         self.stack.push((id, Position { block: callee.body.entry(), index: 0 }));
         self.bind(Slot::Callee, function);
         for (local, &arg) in callee.locals.keys().zip(args) {
-            if matches!(self[arg].hint, Hint::Unknown | Hint::Mixed)
-                && matches!(self[arg].kind, Kind::Object(None) | Kind::Word)
-            {
-                self[arg].hint = self.knowledge.hints.at(Place::Local(id, local));
+            let declared = self.knowledge.hints.at(Place::Local(id, local));
+            let says_more = match (self[arg].hint.present(), &declared) {
+                (Hint::Unknown | Hint::Mixed, _) => true,
+                (&Hint::Instance(base), &Hint::Instance(class)) => {
+                    self.knowledge.outline.lineage(class).skip(1).any(|other| other == base)
+                }
+                _ => false,
+            };
+            if says_more && matches!(self[arg].kind, Kind::Object(None) | Kind::Word) {
+                self[arg].hint = declared;
             }
             self.needs_whole(arg);
             self.bind(Slot::Local(local), arg);
@@ -300,7 +322,7 @@ impl Specializer<'_> {
         may_spread: bool,
     ) -> ValueId {
         let function = self.object(callee);
-        if !self.before_foreign() {
+        if !self.before_native() {
             return callee;
         }
         self.notes.native_call(self.line);

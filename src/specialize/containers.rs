@@ -445,24 +445,26 @@ impl Specializer<'_> {
         let missing = self.fork(is_there);
         let object = self.compute(&p::FILLED_PLACE, &[place]);
         let found = self.add(Value::object(Holder::Borrowed(object), None, hint));
-        let result = self.choose(found, missing, default);
-        if !self[result].kind.is_unboxed() {
-            self[result].hint = self.result_hint(call);
-        }
-        Some(result)
+        Some(self.choose(call, found, missing, default))
     }
 
-    /// Joins the current arm, where the result is `first`, with `other`, where it is `second`.
+    /// Ends a call whose result is `first` on the current arm and `second` on `other`, and joins the two.
     /// No value of before may be used afterwards.
-    pub fn choose(&mut self, first: ValueId, other: super::machine::Arm, second: ValueId) -> ValueId {
-        let mut arms = Vec::new();
+    pub fn choose(
+        &mut self,
+        call: &Call,
+        first: ValueId,
+        other: super::machine::Arm,
+        second: ValueId,
+    ) -> ValueId {
+        let (at, mut arms) = (self.position(), Vec::new());
         for (arm, result) in [(self.here.clone(), first), (other, second)] {
             self.here = arm;
-            self.bind(Slot::Result, result);
-            self.sweep();
+            self.move_to(at.block, at.index);
+            self.finish_arm(call, result, &Hint::Unknown);
             arms.push(self.here.clone());
         }
         self.merge(arms);
-        self.here.state.vars.remove(&self.var(Slot::Result)).expect("both arms have a result")
+        self.nothing()
     }
 }

@@ -81,6 +81,9 @@ fn instruction(value: &Value) -> (char, Option<usize>) {
         Kind::Float => ('f', None),
         Kind::Real => ('n', None),
         Kind::Char => ('c', None),
+        Kind::Blank(class) => {
+            ('B', [Exact::List, Exact::Dict, Exact::Set].iter().position(|&other| other == class))
+        }
         Kind::Tuple => ('T', Some(value.parts.len())),
         Kind::Instance(..) => ('I', Some(value.parts.len() - 1)),
         Kind::Range => ('R', None),
@@ -159,13 +162,13 @@ impl Specializer<'_> {
         if self.usage_at(0).has_handlers || self.host().kind.can_suspend() {
             return self.guard_exit();
         }
-        let is_linked = usize::from(self.here.state.is_linked);
-        if let Some(exit) = self.exits.out_of_memory[is_linked] {
+        let is_open = usize::from(self.here.state.frame != Frame::Closed);
+        if let Some(exit) = self.exits.out_of_memory[is_open] {
             return exit;
         }
-        let unlink = Op::Call(Call::new(&p::UNLINK, Vec::new(), None, 0));
-        let exit = self.fast.body.append(vec![unlink; is_linked], Control::Return(Operand::Int(0)));
-        *self.exits.out_of_memory[is_linked].insert(exit)
+        let close = Op::Call(Call::new(&p::CLOSE, Vec::new(), None, 0));
+        let exit = self.fast.body.append(vec![close; is_open], Control::Return(Operand::Int(0)));
+        *self.exits.out_of_memory[is_open].insert(exit)
     }
 
     /// Leaves the fast body for good, as before code that raises.
@@ -197,7 +200,10 @@ impl Specializer<'_> {
         let mut program = Program::default();
         program.op('@', Some(self.resume_point(position)));
         program.text.extend(
-            [(state.is_linked, 'L'), (has_error, '!')].iter().filter(|flag| flag.0).map(|flag| flag.1),
+            [(state.frame != Frame::Closed, 'L'), (has_error, '!')]
+                .iter()
+                .filter(|flag| flag.0)
+                .map(|flag| flag.1),
         );
         let references = state.references();
         let mut described = Vec::new();
@@ -340,6 +346,9 @@ impl Specializer<'_> {
         }
         self.fast.saved_words = self.fast.saved_words.max(program.words.len());
         let mut ops = Vec::new();
+        if state.frame == Frame::Closed {
+            ops.push(Op::Call(Call::new(&p::CLOSE, Vec::new(), None, 0)));
+        }
         for (index, (word, kind)) in program.words.into_iter().enumerate() {
             let primitive = match kind {
                 Type::Float => &p::SAVED_FLOAT,

@@ -5,7 +5,7 @@ use super::machine::{Arm, Specializer};
 use super::notes::GenericOp;
 use super::state::*;
 use crate::ir::*;
-use crate::primitives::{Fails, Meaning, Primitive};
+use crate::primitives::{Fails, Meaning, Primitive, fast as p};
 
 impl Specializer<'_> {
     pub fn generic(&mut self, call: &Call, args: &[ValueId]) {
@@ -30,11 +30,43 @@ impl Specializer<'_> {
         Arm { block: absent, ..self.here.clone() }
     }
 
+    /// Makes as much of the frame as a native call needs. The entry has checked that there is room.
+    pub fn open_frame(&mut self) {
+        if self.here.state.frame == Frame::Closed {
+            self.lessons.is_new |= !std::mem::replace(&mut self.lessons.links_frame, true);
+            self.compute(&p::OPEN, &[]);
+            self.here.state.frame = Frame::Open;
+            self.commit();
+        }
+    }
+
+    /// Puts the frame on the thread's stack.
+    fn link_frame(&mut self) {
+        match std::mem::replace(&mut self.here.state.frame, Frame::Linked) {
+            Frame::Closed => {
+                self.lessons.is_new |= !std::mem::replace(&mut self.lessons.links_frame, true);
+                let named =
+                    self.host().locals.values().filter(|local| local.kind != LocalKind::Hidden).count();
+                self.compute(&p::LINK, &[Operand::Function(self.stack[0].0), Operand::Int(named as i64)]);
+            }
+            Frame::Open => _ = self.compute(&p::SHOW, &[]),
+            Frame::Linked => {}
+        }
+    }
+
     /// Gets ready to run code that the compiler cannot see. An inlined call has no frame to run it under.
     pub fn before_foreign(&mut self) -> bool {
+        if self.depth() == 0 && !self.is_stuck {
+            self.link_frame();
+        }
+        self.before_native()
+    }
+
+    /// The same, for a callee that links the frame itself if it comes to that.
+    pub fn before_native(&mut self) -> bool {
         self.is_stuck |= self.depth() > 0;
         if !self.is_stuck {
-            self.link_frame();
+            self.open_frame();
             self.may_collect();
             // A finaliser could attach a tool too, but that can wait for the next call to be noticed.
             self.here.state.is_unwatched = [false; 2];
@@ -50,7 +82,9 @@ impl Specializer<'_> {
         primitive: &'static Primitive,
         args: &[Operand],
     ) -> Operand {
-        if !self.before_foreign() {
+        let links_itself =
+            [&p::DICT_STORE, &p::SET_INSERT, &p::IS_INSTANCE].iter().any(|row| std::ptr::eq(*row, primitive));
+        if !(if links_itself { self.before_native() } else { self.before_foreign() }) {
             return Operand::Int(0);
         }
         let exit = original
@@ -68,11 +102,19 @@ impl Specializer<'_> {
         }
         self.note_generic(call, args);
         let operands: Vec<Operand> = args.iter().map(|&arg| self.object(arg)).collect();
-        if primitive.foreign || primitive.takes_frame || primitive.fails != Fails::Never {
+        let only_allocates = matches!(
+            primitive.meaning,
+            Meaning::NewList | Meaning::NewTuple | Meaning::NewCell | Meaning::JoinStrings
+        );
+        if only_allocates {
+            self.may_collect();
+        } else if primitive.meaning == Meaning::NewFunction {
+            self.before_native();
+        } else if primitive.foreign || primitive.takes_frame || primitive.fails != Fails::Never {
             self.before_foreign();
         }
         let dest = primitive.result.map(|kind| self.reg(kind));
-        let mut made = Call::new(primitive, operands, dest, call.line);
+        let mut made = Call::new(primitive, operands, dest, if only_allocates { 0 } else { call.line });
         made.outputs =
             call.outputs.iter().map(|&output| self.reg(self.function().body.regs[output])).collect();
         for (index, &arg) in args.iter().enumerate() {

@@ -12,6 +12,13 @@ impl Specializer<'_> {
     /// What the check of an assumption found.
     fn assume(&mut self, assumption: String, callee: Option<FuncId>) -> Operand {
         self.trust();
+        // A method that is inlined may have been made by another execution of the module.
+        if let Some(&inlined) = self.here.state.vars.get(&self.var(Slot::Callee))
+            && self.function().parent != Some(FuncId::from_u32(0))
+        {
+            let function = self.object(inlined);
+            self.guard(&p::SHARES_MODULE, &[function]);
+        }
         let (index, is_new) = self.fast.assumptions.insert_full(assumption);
         self.fast.assumed_functions.extend(callee.filter(|_| is_new));
         self.compute(&p::ASSUMED, &[Operand::Int(index as i64)])

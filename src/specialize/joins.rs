@@ -53,7 +53,9 @@ impl Joiner<'_, '_> {
             (self.joined, self.pairs, self.seen) = Default::default();
         }
         let [a, b] = self.sides;
-        self.joined.is_linked = a.is_linked || b.is_linked;
+        self.joined.frame = if a.frame == b.frame { a.frame } else { Frame::Open };
+        self.joined.facts =
+            a.facts.iter().filter(|fact| !self.is_header && b.facts.contains(fact)).copied().collect();
         self.joined.is_trusted = a.is_trusted && b.is_trusted;
         self.joined.is_unwatched = [0, 1].map(|level| a.is_unwatched[level] && b.is_unwatched[level]);
         self.joined
@@ -292,7 +294,10 @@ impl Specializer<'_> {
     pub fn open_loop(&mut self, header: BlockId) -> Arm {
         // The generic body comes back here under a profiler, though not under a tool that wants lines.
         self.here.state.is_unwatched[Level::Calls as usize - 1] = false;
-        self.link_frame();
+        // The profiler knows the call by its frame, which must then last.
+        if self.host().tracing.is_some() {
+            self.open_frame();
+        }
         if self.lessons.assumes {
             self.trust();
         }
@@ -390,8 +395,8 @@ impl Specializer<'_> {
                 moves.extend(target[to].words.iter().copied().zip(words));
             }
         }
-        if target.is_linked {
-            self.link_frame();
+        if target.frame != Frame::Closed {
+            self.open_frame();
         }
         let mut handed_over = Vec::new();
         for &(from, to) in &pairs {

@@ -5,6 +5,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::exits::{Checkpoint, Exits};
+use super::fields::PlacedFields;
 use super::hints::{Hint, Hints, Outline};
 use super::notes::Notes;
 use super::state::*;
@@ -57,6 +58,7 @@ pub struct Specializer<'a> {
     pub wrapped: FxHashMap<Operand, (FuncId, Reg)>,
     pub checkpoints: Vec<Checkpoint>,
     pub exits: Exits,
+    pub placed: FxHashMap<SiteId, PlacedFields>,
     pub notes: Notes,
     pub fast: Fast,
     pub constants: IndexSet<Constant, FxBuildHasher>,
@@ -81,6 +83,7 @@ impl<'a> Specializer<'a> {
             wrapped: FxHashMap::default(),
             checkpoints: Vec::new(),
             exits: Exits::default(),
+            placed: FxHashMap::default(),
             notes: Notes::default(),
             fast,
             constants: function.constants.clone(),
@@ -213,6 +216,27 @@ impl<'a> Specializer<'a> {
         let exit = self.guard_exit();
         self.notes.guard(self.line);
         self.call(primitive, args, Some(exit))
+    }
+
+    /// What `find` gives for an object at a site, unless it has been asked since foreign code last ran.
+    pub fn recall(
+        &mut self,
+        site: SiteId,
+        object: Operand,
+        find: impl FnOnce(&mut Self) -> Operand,
+    ) -> Operand {
+        const MOST_FACTS: usize = 12;
+        if let Some(fact) =
+            self.here.state.facts.iter().find(|fact| (fact.site, fact.object) == (site, object))
+        {
+            return fact.found;
+        }
+        let (found, facts) = (find(self), &mut self.here.state.facts);
+        if facts.len() == MOST_FACTS {
+            facts.remove(0);
+        }
+        facts.push(Fact { site, object, found });
+        found
     }
 
     pub fn require(&mut self, flag: Operand) {

@@ -11,15 +11,17 @@ mod builtins;
 mod calls;
 mod containers;
 mod exits;
+mod fields;
 mod generic;
 mod globals;
 mod hints;
+mod instances;
 mod iteration;
 mod joins;
 mod machine;
+mod methods;
 pub mod notes;
 mod numbers;
-mod objects;
 mod resumes;
 mod returns;
 mod state;
@@ -71,6 +73,7 @@ pub fn specialize_module(module: &mut Module, tree: &tree::Module) -> SecondaryM
     for (id, result) in results {
         resumes::install(&mut module.functions[id], result);
     }
+    hints::layouts::order_fields(module, &outline);
     reports
 }
 

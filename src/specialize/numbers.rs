@@ -356,6 +356,7 @@ impl Specializer<'_> {
             (
                 _,
                 Hint::Unknown
+                | Hint::None
                 | Hint::Mixed
                 | Hint::Of(super::hints::Container::Iterable | super::hints::Container::Mapping, _),
             ) => None,
@@ -373,7 +374,7 @@ impl Specializer<'_> {
         };
         for (one, other) in [(left, right), (right, left)] {
             let value = &self[other];
-            let is_unborn = matches!(value.kind, Kind::Tuple | Kind::Instance(..));
+            let is_unborn = matches!(value.kind, Kind::Tuple | Kind::Blank(_) | Kind::Instance(..));
             match (&self[one].kind, &value.kind) {
                 _ if left == right || (is_none(self, one) && is_none(self, other)) => return Operand::Int(1),
                 (Kind::Null, Kind::Null) => return Operand::Int(1),

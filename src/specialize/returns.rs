@@ -52,8 +52,8 @@ impl Specializer<'_> {
                 },
             );
         }
-        if self.here.state.is_linked && !is_generator {
-            self.compute(&p::UNLINK, &[]);
+        if self.here.state.frame != Frame::Closed && !is_generator {
+            self.compute(&p::CLOSE, &[]);
         }
         for id in self.here.state.garbage().into_iter().chain(self.here.state.in_order_of_death()) {
             let holder = std::mem::replace(&mut self[id].holder, Holder::Nothing);
@@ -68,7 +68,7 @@ impl Specializer<'_> {
     }
 
     /// Yields. What the fast body holds waits in the frame, with the owned objects where the collector sees them.
-    pub fn suspend(&mut self, op: &Yield) {
+    pub fn suspend(&mut self, op: &Yield, paths: &mut Paths) {
         self.line = op.line;
         let id = self.read(op.value);
         let words =
@@ -128,6 +128,14 @@ impl Specializer<'_> {
             let tuple = self.spread(&words);
             value = self.compute(&p::YIELD_TUPLE, &[tuple]);
         }
+        let is_ignored = !self.usage().is_live(resume, Slot::Reg(op.dest));
+        if gives_word && is_ignored && !is_spread && self.host().name == "<genexpr>" {
+            let is_absorbed = self.compute(&p::IS_ABSORBED, &[value]);
+            let left = self.fork(is_absorbed);
+            self.go(op.resume, paths);
+            self.here = left;
+            self.move_to(origin.block, origin.index);
+        }
         self.push(Op::SetLine(op.line));
         let (saves, restores) = self.park();
         saves.into_iter().for_each(|op| self.push(op));
@@ -143,12 +151,12 @@ impl Specializer<'_> {
         let exit = op.on_error.map(|handler| self.error_exit(handler));
         self.move_to(origin.block, origin.index);
         let sent = self.call(&p::RECEIVE, &[], exit);
-        let is_ignored = !self.usage().is_live(resume, Slot::Reg(op.dest));
         let id = self.add(Value::object(Holder::Owned(sent), None, Hint::Unknown));
         if !is_ignored {
             self.bind(Slot::Reg(op.dest), id);
         }
         self.notes.native(op.line, 2);
+        self.go(op.resume, paths);
     }
 
     /// Whether anything but the values in `besides` leads to the value once the generator goes on.

@@ -72,6 +72,8 @@ pub enum Kind {
     /// A str of one character, as its code.
     Char,
 
+    /// A list, a dict or a set that is empty, and not yet allocated.
+    Blank(Exact),
     /// Not yet allocated: the parts are the items.
     Tuple,
     /// Not yet allocated: the parts are the class, and then the first fields of the site.
@@ -94,7 +96,7 @@ pub enum Kind {
     Library(std::rc::Rc<str>),
     /// A function of this execution of the module.
     Function(FuncId),
-    /// Any method, with its native entry as the word, and some functions that it is likely to be.
+    /// Any method, with its native entry and its spec as the words, and some functions that it is likely to be.
     Entry(Vec<FuncId>),
     /// A method of a builtin class that has not been looked up.
     Method(Exact, &'static str),
@@ -127,14 +129,32 @@ pub struct Value {
     pub hint: Hint,
 }
 
+/// How much of the frame exists; see `runtime/fast/frames.h`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Frame {
+    #[default]
+    Closed,
+    /// A callee may have linked it.
+    Open,
+    Linked,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Fact {
+    pub site: SiteId,
+    pub object: Operand,
+    pub found: Operand,
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
     /// A local that is missing is unbound, or dead and of no consequence.
     pub vars: BTreeMap<Var, ValueId>,
     pub values: BTreeMap<ValueId, Value>,
     next_id: u32,
-    /// Whether the frame is on the thread's stack.
-    pub is_linked: bool,
+    pub frame: Frame,
+    /// What sites have found for objects since foreign code last ran.
+    pub facts: Vec<Fact>,
     /// Whether the assumptions about globals have been checked since foreign code last ran.
     pub is_trusted: bool,
     /// The same for the absence of tools, at each level of tracing.
@@ -161,6 +181,7 @@ impl Kind {
     pub fn exact(&self) -> Option<Exact> {
         match self {
             Kind::Object(class) => *class,
+            Kind::Blank(class) => Some(*class),
             Kind::Char => Some(Exact::Str),
             Kind::Tuple => Some(Exact::Tuple),
             _ => None,

@@ -93,6 +93,10 @@ impl Specializer<'_> {
         self.add(Value { kind, words: word.into_iter().collect(), parts: Vec::new(), holder, hint })
     }
 
+    pub fn add_blank(&mut self, class: Exact) -> ValueId {
+        self.add(Value::unboxed(Kind::Blank(class), &[]))
+    }
+
     /// The class that a value has or is expected to have.
     pub fn expected_class(&self, id: ValueId) -> Option<Exact> {
         match self[id].kind {
@@ -243,7 +247,7 @@ impl Specializer<'_> {
         self.allocate(primitive, &words)
     }
 
-    /// Allocates a tuple, an instance or an iterator that has so far been only its parts.
+    /// Allocates a container, an instance or an iterator that has so far been only its parts.
     fn build(&mut self, id: ValueId) -> Operand {
         let Value { kind, parts, .. } = self[id].clone();
         if kind.is_iterator() {
@@ -259,22 +263,36 @@ impl Specializer<'_> {
         }
         let mut args: Vec<Operand> = parts.iter().map(|&part| self.object(part)).collect();
         self.may_collect();
-        let made = match kind {
+        let count = Operand::Int(args.len() as i64 - i64::from(kind != Kind::Tuple));
+        let (made, fields) = match kind {
+            Kind::Blank(Exact::List) => return self.allocate(&p::EMPTY_LIST, &[]),
+            Kind::Blank(Exact::Dict) => return self.allocate(&p::EMPTY_DICT, &[]),
+            Kind::Blank(_) => return self.allocate(&p::EMPTY_SET, &[]),
             Kind::Instance(_, site) => {
-                self.allocate(&p::NEW_INSTANCE, &[Operand::Site(site), args.remove(0)])
+                let made = self.allocate(&p::NEW_INSTANCE, &[Operand::Site(site), args.remove(0), count]);
+                (
+                    made,
+                    Some([Operand::Site(site), self.compute(&p::NEW_FIELDS, &[Operand::Site(site), made])]),
+                )
             }
-            _ => self.allocate(&p::BLANK_TUPLE, &[Operand::Int(parts.len() as i64)]),
+            _ => (self.allocate(&p::BLANK_TUPLE, &[count]), None),
         };
         let references = self.here.state.references();
         for (index, (&part, item)) in parts[parts.len() - args.len()..].iter().zip(args).enumerate() {
             let is_last_use =
                 references.iter().filter(|&&other| other == part).count() == 1 && references.contains(&id);
             self.give(part, is_last_use && parts.iter().filter(|&&other| other == part).count() == 1);
-            match kind {
-                Kind::Instance(_, site) => self
-                    .compute(&p::INIT_FIELD, &[Operand::Site(site), made, Operand::Int(index as i64), item]),
-                _ => self.compute(&p::INIT_ITEM, &[made, Operand::Int(index as i64), item]),
+            match fields {
+                Some([site, fields]) => {
+                    self.compute(&p::INIT_FIELD, &[site, fields, Operand::Int(index as i64), item])
+                }
+                None => self.compute(&p::INIT_ITEM, &[made, Operand::Int(index as i64), item]),
             };
+        }
+        let is_atom =
+            |&part: &ValueId| self[part].kind.is_number() || self[part].kind.exact() == Some(Exact::Str);
+        if kind == Kind::Tuple && !parts.iter().all(is_atom) {
+            self.compute(&p::FINISH_TUPLE, &[made]);
         }
         made
     }
@@ -330,6 +348,7 @@ impl Specializer<'_> {
     pub fn may_collect(&mut self) {
         self.end_borrows();
         self.here.state.is_trusted = false;
+        self.here.state.facts.clear();
     }
 
     /// Prepares for a store that may overwrite or free a number or a str, but nothing else.

@@ -48,6 +48,7 @@ impl Specializer<'_> {
         }
         body.order.sort_by_key(|&block| !is_hot.contains(block));
         simplify(body);
+        self.name_placed_fields();
         self.fast.is_lean = !self.notes.is_mostly_native();
         let headers = self.exits.reentries.iter().map(|&(header, ..)| header).collect();
         Specialized {
@@ -107,7 +108,7 @@ impl Specializer<'_> {
 
     /// A generator's frame exists already. The parameters that are never rebound stay in it.
     fn enter_generator(&mut self) {
-        self.here.state.is_linked = true;
+        self.here.state.frame = Frame::Linked;
         let (start, generic) = (self.block(), self.block());
         let is_new = self.compute(&p::IS_STARTING, &[]);
         self.end(Control::Branch { flag: is_new, then: start, orelse: generic });
@@ -330,6 +331,9 @@ impl Specializer<'_> {
             Meaning::GetSlice => self.get_slice(call, args),
             Meaning::GetIter if self.is_only_iterated(call) => self.iterator(args[0]),
             Meaning::Unpack => self.unpack(call, args[0]),
+            Meaning::NewList if args.is_empty() => Some(self.add_blank(Exact::List)),
+            Meaning::NewDict if args.is_empty() => Some(self.add_blank(Exact::Dict)),
+            Meaning::NewSet if args.is_empty() => Some(self.add_blank(Exact::Set)),
             Meaning::NewTuple => self.new_tuple(call, args),
             Meaning::ListAppend => Some(self.list_append(args[0], args[1])),
             Meaning::Format => self.format(call, args),
@@ -394,10 +398,7 @@ impl Specializer<'_> {
                     self.return_value(id);
                 }
             }
-            Control::Yield(ref suspension) => {
-                self.suspend(suspension);
-                self.go(suspension.resume, paths);
-            }
+            Control::Yield(ref suspension) => self.suspend(suspension, paths),
             _ => self.leave(),
         }
     }
@@ -409,18 +410,6 @@ impl Specializer<'_> {
             self.guard(&p::IS_TRUSTED, &[FUNCTION, Operand::Function(self.stack[0].0)]);
             self.here.state.is_trusted = true;
         }
-    }
-
-    /// Puts the frame on the thread's stack. The entry has checked that there is room.
-    pub fn link_frame(&mut self) {
-        if self.here.state.is_linked {
-            return;
-        }
-        self.lessons.is_new |= !std::mem::replace(&mut self.lessons.links_frame, true);
-        let named = self.host().locals.values().filter(|local| local.kind != LocalKind::Hidden).count();
-        self.compute(&p::LINK, &[Operand::Function(self.stack[0].0), Operand::Int(named as i64)]);
-        self.here.state.is_linked = true;
-        self.commit();
     }
 }
 

@@ -123,7 +123,7 @@ static int bind_keywords(oph_function *function, PyObject *const *values, PyObje
         if (index == -1) return -1;
         if (index == NO_SUCH_PARAMETER) {
             if (!others) return refuse_keyword(function, keyword, kwnames);
-            if (PyDict_SetItem(others, keyword, values[i]) < 0) return -1;
+            if (oph_dict_put(others, keyword, values[i]) < 0) return -1;
         } else if (parameters[index]) {
             return refuse_call(function, "got multiple values for argument '%S'", keyword);
         } else {
@@ -131,6 +131,16 @@ static int bind_keywords(oph_function *function, PyObject *const *values, PyObje
         }
     }
     return 0;
+}
+
+/* Borrowed; null if there is none, or on an error. */
+OPH_INLINE PyObject *keyword_default(oph_function *function, PyObject *name)
+{
+#if OPH_FAST
+    PyObject **place = oph_dict_find(function->kwdefaults, oph_object_word(name));
+    if (place) return *place;
+#endif
+    return PyDict_GetItemWithError(function->kwdefaults, name);
 }
 
 static int bind_defaults(oph_function *function, Py_ssize_t given, PyObject **parameters)
@@ -145,7 +155,7 @@ static int bind_defaults(oph_function *function, Py_ssize_t given, PyObject **pa
     }
     for (int i = spec->positional; i < end; i++) {
         if (!parameters[i] && function->kwdefaults) {
-            parameters[i] = Py_XNewRef(PyDict_GetItemWithError(function->kwdefaults, oph_local_name(spec->code, i)));
+            parameters[i] = Py_XNewRef(keyword_default(function, oph_local_name(spec->code, i)));
             if (!parameters[i] && PyErr_Occurred()) return -1;
         }
         complete &= parameters[i] != NULL;
@@ -160,11 +170,13 @@ int oph_bind_arguments(oph_function *function, PyObject *const *args, Py_ssize_t
     int total = oph_parameter_count(spec);
     Py_ssize_t placed = Py_MIN(count, spec->positional);
     PyObject *others = NULL;
-    for (int i = 0; i < total; i++) parameters[i] = i < placed ? Py_NewRef(args[i]) : NULL;
+    for (Py_ssize_t i = 0; i < placed; i++) parameters[i] = Py_NewRef(args[i]);
+    for (Py_ssize_t i = placed; i < total; i++) ((PyObject *volatile *)parameters)[i] = NULL; /* a call to memset would be slower */
     if (spec->star) {
-        PyObject *rest = parameters[spec->positional + spec->keyword_only] = PyTuple_New(count - placed);
+        PyObject *rest = parameters[spec->positional + spec->keyword_only] = oph_blank_tuple(count - placed);
         if (!rest) goto fail;
         for (Py_ssize_t i = placed; i < count; i++) PyTuple_SET_ITEM(rest, i - placed, Py_NewRef(args[i]));
+        if (count > placed) oph_finish_tuple(rest);
     }
     if (spec->double_star && !(others = parameters[total - 1] = PyDict_New())) goto fail;
     if (kwnames && bind_keywords(function, args + count, kwnames, parameters, others) < 0) goto fail;

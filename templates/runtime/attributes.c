@@ -24,6 +24,7 @@ enum {
 
 #define OPH_KNOWN_ATTRIBUTES 2048
 static oph_site oph_known_attributes[OPH_KNOWN_ATTRIBUTES];
+#define oph_known_entry(type, name) (&oph_known_attributes[((type)->tp_version_tag * 37 ^ (uintptr_t)(name) >> 4) % OPH_KNOWN_ATTRIBUTES])
 
 /* Whether a class finds attributes as `base` does, perhaps with a `__getattr__` for the rest. */
 static int oph_looks_up_like(PyTypeObject *type, PyTypeObject *base)
@@ -77,23 +78,19 @@ static OPH_NOINLINE void oph_learn_attribute(PyTypeObject *type, oph_site *site)
     site->kind = (uint8_t)(site->version ? oph_classify_attribute(type, site) : OPH_UNCACHED);
 }
 
-/* What `type` says about an interned name. The result is good until the next call. */
-OPH_INLINE const oph_site *oph_know_attribute(PyTypeObject *type, PyObject *name)
+/* The table owns its names, so that no other str can come to have the address of one. */
+static OPH_NOINLINE void oph_learn_known(PyTypeObject *type, PyObject *name, oph_site *known)
 {
-    oph_site *known = &oph_known_attributes[(type->tp_version_tag * 37 ^ (uintptr_t)name >> 4) % OPH_KNOWN_ATTRIBUTES];
-    if (oph_unlikely(known->name != name || !known->version || !oph_site_is_current(known, type))) {
-        known->name = name;
-        oph_learn_attribute(type, known);
-    }
-    return known;
+    Py_XSETREF(known->name, Py_NewRef(name));
+    oph_learn_attribute(type, known);
 }
 
-/* A subclass such as `Counter` reaches the dict's own indexing only by way of a lookup. */
-static int oph_inherits_dict_indexing(PyTypeObject *type)
+/* What `type` says about an exact str. The result is good until the next call. */
+OPH_INLINE oph_site *oph_know_attribute(PyTypeObject *type, PyObject *name)
 {
-    static PyObject *name, *own;
-    if (!own && oph_intern(&name, "__getitem__")) own = oph_find_in_class(&PyDict_Type, name);
-    return own ? oph_know_attribute(type, name)->found == own : (PyErr_Clear(), 0);
+    oph_site *known = oph_known_entry(type, name);
+    if (oph_unlikely(known->name != name || !known->version || !oph_site_is_current(known, type))) oph_learn_known(type, name, known);
+    return known;
 }
 
 OPH_INLINE void oph_refresh_site(oph_site *site, PyTypeObject *type)
@@ -101,8 +98,25 @@ OPH_INLINE void oph_refresh_site(oph_site *site, PyTypeObject *type)
     if (!oph_site_is_current(site, type) || !site->version) *site = *oph_know_attribute(type, site->name);
 }
 
+static OPH_NOINLINE PyObject **oph_search_own_dict(PyObject *dict, oph_site *site)
+{
+    Py_ssize_t index = oph_find_text(oph_keys_of(dict), site->name);
+    if (index < 0) return NULL;
+    site->hint = (uint8_t)index;
+    return oph_text_value_at(dict, index);
+}
+
+/* Where an instance's dict, whose keys are all str, has the site's name; null if it has no such key. */
+OPH_INLINE PyObject **oph_place_in_own_dict(PyObject *dict, oph_site *site)
+{
+    oph_keys *keys = oph_keys_of(dict);
+    if (site->hint < keys->entry_count && ((oph_text_entry *)oph_entries_of(keys))[site->hint].key == site->name)
+        return oph_text_value_at(dict, site->hint);
+    return oph_search_own_dict(dict, site);
+}
+
 /* The instance's own value, borrowed, for a current site. Sets `*unsure` if it takes a full search. */
-OPH_INLINE PyObject *oph_own_attribute(PyObject *object, const oph_site *site, int *unsure)
+OPH_INLINE PyObject *oph_own_attribute(PyObject *object, oph_site *site, int *unsure)
 {
     if (site->kind == OPH_IN_CLASS) return NULL;
     if (site->kind != OPH_BESIDE_DICT || oph_shared_keys(Py_TYPE(object))) {
@@ -115,13 +129,14 @@ OPH_INLINE PyObject *oph_own_attribute(PyObject *object, const oph_site *site, i
     if (!dict) return NULL;
     /* With keys that are all str, the search runs no foreign code. */
     *unsure = oph_keys_of(dict)->kind == OPH_GENERAL_KEYS;
-    return *unsure ? NULL : *oph_dict_find(dict, oph_object_word(site->name));
+    PyObject **place = *unsure ? NULL : oph_place_in_own_dict(dict, site);
+    return place ? *place : NULL;
 }
 
 #define oph_is_on_instance(known) ((known)->kind >= OPH_IN_VALUES && (known)->kind <= OPH_IN_CLASS)
 
 /* The attribute, borrowed, for a current site; null if it is absent or takes foreign code to find. */
-OPH_INLINE PyObject *oph_plain_attribute(PyObject *object, const oph_site *known)
+OPH_INLINE PyObject *oph_plain_attribute(PyObject *object, oph_site *known)
 {
     int unsure = 0;
     if (known->kind == OPH_IN_SLOT) return *(PyObject **)((char *)object + known->index);
@@ -143,7 +158,19 @@ OPH_INLINE PyObject *oph_module_value(PyObject *dict, oph_site *site)
     return index < 0 ? NULL : entries[index].value;
 }
 
-static PyObject *oph_call_getter(PyThreadState *ts, PyObject *getter, PyObject *object);
+int oph_peek_attribute(PyObject *object, PyObject *name, PyObject **value)
+{
+    int unsure = 0;
+    if (!PyUnicode_CheckExact(name) || !PyUnicode_CHECK_INTERNED(name)) return -1;
+    oph_site *known = oph_know_attribute(Py_TYPE(object), name);
+    if ((*value = oph_plain_attribute(object, known))) return 1;
+    if (!oph_is_on_instance(known) || Py_TYPE(object)->tp_getattro != PyObject_GenericGetAttr) return -1;
+    if ((*value = known->found)) return Py_TYPE(*value)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR ? 0 : -1;
+    oph_own_attribute(object, known, &unsure);
+    return unsure ? -1 : 1;
+}
+
+static PyObject *oph_enum_attribute(PyObject *descriptor, PyObject *member);
 
 static PyObject *oph_bind_descriptor(PyObject *found, PyObject *object, PyObject *type)
 {
@@ -164,13 +191,12 @@ static OPH_COLD void oph_name_missing_attribute(PyObject *object, PyObject *name
     oph_restore_error((PyObject *)error);
 }
 
-/* A new reference. If `unbound` is given, a method is not bound, and `*unbound` says so. */
-static OPH_NOINLINE PyObject *oph_find_attribute(PyThreadState *ts, PyObject *object, oph_site *site, int *unbound)
+/* A new reference, for a current site. If `unbound` is given, a method is not bound, and `*unbound` says so. */
+static OPH_NOINLINE PyObject *oph_find_attribute(oph_frame *f, PyObject *object, oph_site *site, int *unbound)
 {
     PyTypeObject *type = Py_TYPE(object);
     PyObject *value;
     int unsure = 0;
-    oph_refresh_site(site, type);
     PyObject *found = site->found;
     switch (site->kind) {
     case OPH_UNCACHED:
@@ -184,7 +210,7 @@ static OPH_NOINLINE PyObject *oph_find_attribute(PyThreadState *ts, PyObject *ob
         value = oph_module_value(oph_module_dict(object), site);
         return value && !oph_is_lazy_import(value) ? Py_NewRef(value) : PyObject_GetAttr(object, site->name);
     case OPH_OF_CLASS:
-        found = oph_find_in_class((PyTypeObject *)object, site->name);
+        found = oph_know_attribute((PyTypeObject *)object, site->name)->found;
         if (!found) return PyObject_GetAttr(object, site->name);
         if (Py_IS_TYPE(found, &PyStaticMethod_Type) && oph_wrapped_function(found)) return Py_NewRef(oph_wrapped_function(found));
         if (type->tp_getattro != PyType_Type.tp_getattro && Py_TYPE(found)->tp_descr_get) return PyObject_GetAttr(object, site->name);
@@ -203,7 +229,8 @@ static OPH_NOINLINE PyObject *oph_find_attribute(PyThreadState *ts, PyObject *ob
         if (type->tp_getattro != PyObject_GenericGetAttr && Py_TYPE(found)->tp_descr_get)
             return PyObject_GetAttr(object, site->name);
         if (Py_IS_TYPE(found, &PyProperty_Type) && oph_property_getter(found))
-            value = oph_call_getter(ts, oph_property_getter(found), object);
+            value = oph_call_with(f, oph_property_getter(found), object);
+        else if ((value = oph_enum_attribute(found, object))) Py_INCREF(value);
         else value = oph_bind_descriptor(found, object, (PyObject *)type);
     }
     if (!value) oph_name_missing_attribute(object, site->name);
@@ -213,26 +240,38 @@ static OPH_NOINLINE PyObject *oph_find_attribute(PyThreadState *ts, PyObject *ob
 static OPH_NOINLINE PyObject *oph_get_attr_slowly(oph_frame *f, PyObject *object, oph_site *site, unsigned taken)
 {
     oph_refresh_site(site, Py_TYPE(object));
-    PyObject *value = oph_plain_attribute(object, site);
-    value = value ? Py_NewRef(value) : oph_find_attribute(f->ts, object, site, NULL);
+    PyObject *value = site->kind == OPH_IN_MODULE ? oph_module_value(oph_module_dict(object), site) : oph_plain_attribute(object, site);
+    value = value && !oph_is_lazy_import(value) ? Py_NewRef(value) : oph_find_attribute(f, object, site, NULL);
     oph_drop_taken(taken, 0, object);
     return value;
 }
 
 static OPH_NOINLINE PyObject *oph_release_then(PyObject *released, PyObject *result)
 {
-    Py_DECREF(released);
+    oph_let_go(released);
     return result;
+}
+
+/* For a site that has the object's class. Borrowed; null unless the field is at a known place, and set. */
+OPH_INLINE PyObject *oph_placed_attribute(PyObject *object, const oph_site *site)
+{
+    if (site->kind == OPH_IN_VALUES) return oph_has_values(object) ? oph_values(object)[site->index] : NULL;
+    if (site->kind == OPH_IN_SLOT) return *(PyObject **)((char *)object + site->index);
+    return site->kind == OPH_IN_TUPLE && site->index < oph_size(object) ? oph_tuple_items(object)[site->index] : NULL;
+}
+
+/* The site, or else the entry of the table, if either has the class. That may be out of date about shared keys. */
+OPH_INLINE const oph_site *oph_site_for(const oph_site *site, PyTypeObject *type)
+{
+    if (oph_likely(site->version == type->tp_version_tag)) return site;
+    const oph_site *known = oph_known_entry(type, site->name);
+    return known->name == site->name && known->version == type->tp_version_tag && site->version ? known : NULL;
 }
 
 PyObject *oph_get_attr(oph_frame *f, PyObject *object, oph_site *site, unsigned taken)
 {
-    PyObject *value = NULL;
-    if (oph_likely(site->version == oph_version(object))) {
-        if (site->kind == OPH_IN_VALUES && oph_has_values(object)) value = oph_values(object)[site->index];
-        else if (site->kind == OPH_IN_SLOT) value = *(PyObject **)((char *)object + site->index);
-        else if (site->kind == OPH_IN_TUPLE && site->index < oph_size(object)) value = oph_tuple_items(object)[site->index];
-    }
+    const oph_site *known = oph_site_for(site, Py_TYPE(object));
+    PyObject *value = known ? oph_placed_attribute(object, known) : NULL;
     if (!value) return oph_get_attr_slowly(f, object, site, taken);
     Py_INCREF(value);
     return taken ? oph_release_then(object, value) : value;
@@ -252,7 +291,7 @@ static OPH_NOINLINE PyObject *oph_load_method_slowly(oph_frame *f, PyObject *obj
     int unbound = 0;
     oph_refresh_site(site, Py_TYPE(object));
     if (oph_is_unhidden_method(object, site)) return *self = taken ? object : Py_NewRef(object), Py_NewRef(site->found);
-    PyObject *callable = oph_find_attribute(f->ts, object, site, &unbound);
+    PyObject *callable = oph_find_attribute(f, object, site, &unbound);
     *self = unbound ? Py_NewRef(object) : NULL;
     oph_drop_taken(taken, 0, object);
     return callable;
@@ -260,15 +299,22 @@ static OPH_NOINLINE PyObject *oph_load_method_slowly(oph_frame *f, PyObject *obj
 
 PyObject *oph_load_method(oph_frame *f, PyObject *object, oph_site *site, PyObject **self, unsigned taken)
 {
-    if (site->version != oph_version(object) || !oph_is_unhidden_method(object, site))
-        return oph_load_method_slowly(f, object, site, self, taken);
+    const oph_site *known = oph_site_for(site, Py_TYPE(object));
+    if (!known || !oph_is_unhidden_method(object, known)) return oph_load_method_slowly(f, object, site, self, taken);
     *self = taken ? object : Py_NewRef(object);
-    return Py_NewRef(site->found);
+    return Py_NewRef(known->found);
+}
+
+/* For a current site: the dict that a store goes straight to, if the instance has one instead of values. */
+OPH_INLINE PyObject *oph_dict_for_stores(PyObject *object, const oph_site *site)
+{
+    if (site->kind < OPH_IN_VALUES || site->kind > OPH_BESIDE_DICT || (site->found && Py_TYPE(site->found)->tp_descr_set)) return NULL;
+    return oph_shared_keys(Py_TYPE(object)) && oph_has_values(object) ? NULL : oph_instance_dict(object);
 }
 
 int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned taken)
 {
-    PyObject **place = NULL;
+    PyObject **place = NULL, *dict = NULL;
     int status = 0;
     if (oph_likely(Py_TYPE(object)->tp_setattro == PyObject_GenericSetAttr)) {
         oph_refresh_site(site, Py_TYPE(object));
@@ -276,15 +322,16 @@ int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned tak
         else if (site->kind == OPH_IN_VALUES && oph_has_values(object) && oph_values_are_private(object)) {
             place = &oph_values(object)[site->index];
             if (!*place) oph_note_new_value(oph_values(object), site->index);
-        }
+        } else dict = oph_dict_for_stores(object, site);
     }
     if (place) {
         PyObject *old = *place;
         *place = taken & 4 ? value : Py_NewRef(value);
-        Py_XDECREF(old);
-    }
-    else {
-        status = PyObject_SetAttr(object, site->name, value);
+        oph_let_go_if_any(old);
+    } else {
+        Py_XINCREF(dict);
+        status = dict ? oph_dict_put(dict, site->name, value) : PyObject_SetAttr(object, site->name, value);
+        oph_let_go_if_any(dict);
         oph_drop_taken(taken, 2, value);
     }
     oph_drop_taken(taken, 0, object);

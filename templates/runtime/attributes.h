@@ -6,6 +6,8 @@ typedef struct {
     PyObject *found;
     uint32_t version;
     uint8_t kind;
+    /* The entry that had the name in the last instance's own dict. */
+    uint8_t hint;
     /* An offset in the object, an index in its values, or the number of shared keys that lack the name. */
     uint16_t index;
 } oph_site;
@@ -17,3 +19,9 @@ OPH_API int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsi
 OPH_API PyObject *oph_load_method(oph_frame *f, PyObject *object, oph_site *site, PyObject **self, unsigned taken);
 OPH_API PyObject *oph_load_super_method(oph_frame *f, PyObject *super, PyObject *class_cell, PyObject *object,
                                         oph_site *site, PyObject **self, unsigned taken);
+
+#if OPH_FAST
+/* Looks for an attribute without running anything. Returns 1 with the attribute borrowed in `*value`, or null there if it
+   is absent; 0 with something else there if it is present but has to be made; -1 if it takes foreign code to tell. */
+OPH_API int oph_peek_attribute(PyObject *object, PyObject *name, PyObject **value);
+#endif

@@ -30,6 +30,7 @@
 #define OPH_NOINLINE __attribute__((noinline))
 #define OPH_COLD __attribute__((cold, noinline))
 #define OPH_PURE __attribute__((pure))
+#define OPH_HOT __attribute__((hot, noinline))
 #define oph_likely(test) __builtin_expect(!!(test), 1)
 #define oph_unlikely(test) __builtin_expect(!!(test), 0)
 #define oph_unreachable() __builtin_unreachable()
@@ -39,6 +40,7 @@
 #define OPH_INLINE static inline
 #define OPH_NOINLINE
 #define OPH_COLD
+#define OPH_HOT
 #define OPH_PURE
 #define oph_likely(test) (test)
 #define oph_unlikely(test) (test)
@@ -80,7 +82,7 @@ OPH_API void oph_release(PyObject *object);
 /* Releases argument `index` of a primitive if the caller handed it over. */
 #define oph_drop_taken(taken, index, object) \
     do { \
-        if ((taken) >> (index) & 1) Py_DECREF(object); \
+        if ((taken) >> (index) & 1) oph_let_go(object); \
     } while (0)
 
 #define oph_at_least(minor) OPH_PYTHON(minor)
@@ -89,6 +91,14 @@ OPH_API void oph_release(PyObject *object);
 
 OPH_INLINE int oph_same(const void *left, const void *right) { return left == right; }
 OPH_API PyObject *oph_bool_object(int flag);
+
+/* Puts `value` at the address of a reference, and returns what was there. */
+OPH_INLINE PyObject *oph_exchange(void *place, PyObject *value)
+{
+    PyObject *old = *(PyObject **)place;
+    *(PyObject **)place = value;
+    return old;
+}
 
 /* Takes the error that is set, normalised and with its traceback; null if there is none. */
 OPH_API PyObject *oph_take_error(void);

@@ -1,4 +1,20 @@
-/* Calls, from compiled code and into it. In `taken`, bit `i` hands over `args[i]`. */
+/* Calls, from compiled code and into it.
+
+   The ways to call all have the parameters of oph_call, so that choosing one is a jump. In `taken`, bit 0 hands over
+   the callable and bit `i + 2` hands over `args[i]`. `count` includes the keyword arguments. */
+
+#define OPH_CALL_PARAMETERS oph_frame *f, PyObject *callable, PyObject *kwnames, PyObject **args, Py_ssize_t count, uint64_t taken
+#define OPH_CALL_ARGUMENTS f, callable, kwnames, args, count, taken
+#define oph_keyword_count(kwnames) ((kwnames) ? PyTuple_GET_SIZE(kwnames) : 0)
+
+OPH_INLINE PyObject *oph_end_call(PyObject *result, PyObject *callable, PyObject *const *args, uint64_t taken)
+{
+    oph_drop_all_taken(args, taken >> 2);
+    oph_drop_taken(taken, 0, callable);
+    return result;
+}
+
+/* ---- Compiled functions ---- */
 
 /* A frame for `spec` on the C stack. */
 #define OPH_FRAME_FOR(name, spec) oph_frame name[2 + ((spec)->slot_count + (spec)->word_count) * sizeof(uint64_t) / sizeof(oph_frame)]
@@ -7,7 +23,7 @@
 OPH_INLINE PyObject *oph_run_frame(oph_frame *f, PyThreadState *ts, oph_function *function, int parameter_count, PyObject *names)
 {
     oph_spec *spec = function->spec;
-    oph_open_frame(f, ts, function, spec, spec->statics->lines);
+    oph_start_frame(f, ts, function, spec, spec->statics->lines);
     if (names) f->py.f_locals = Py_NewRef(names);
     oph_start_locals(f, spec, parameter_count);
     oph_link_frame(f, ts);
@@ -19,17 +35,17 @@ OPH_INLINE PyObject *oph_run_frame(oph_frame *f, PyThreadState *ts, oph_function
 }
 
 /* Steals the parameters. */
-static PyObject *oph_run_generic(PyThreadState *ts, oph_function *function, PyObject **parameters)
+static PyObject *oph_run_generic(PyThreadState *ts, oph_function *function, PyObject **parameters, int count)
 {
-    int count = oph_parameter_count(function->spec);
     OPH_FRAME_FOR(frame, function->spec);
-    for (int i = 0; i < count; i++) oph_slots(frame)[i] = (oph_slot)parameters[i];
+    volatile oph_slot *slots = oph_slots(frame); /* volatile: a call to memcpy would be slower */
+    for (int i = 0; i < count; i++) slots[i] = (oph_slot)parameters[i];
     return oph_run_frame(frame, ts, function, count, NULL);
 }
 
 #if OPH_FAST
 /* A fast body borrows its arguments, so it cannot be the one to end the life of a parameter that it rebinds. */
-OPH_INLINE int oph_prefers_native(oph_spec *spec, PyObject *const *parameters, unsigned owned)
+OPH_INLINE int oph_prefers_native(oph_spec *spec, PyObject *const *parameters, uint64_t owned)
 {
     if (!spec->native_arity) return 0;
     for (owned &= spec->rebound; oph_unlikely(owned); owned >>= 1, parameters++)
@@ -37,77 +53,76 @@ OPH_INLINE int oph_prefers_native(oph_spec *spec, PyObject *const *parameters, u
     return oph_has_credit(spec);
 }
 
-/* Calls the native entry of a prepared function with an object for each parameter. */
-static PyObject *oph_run_native(PyThreadState *ts, oph_function *function, PyObject *const *parameters, unsigned owned)
+/* Calls the native entry of a prepared function with an array of words, or of objects. */
+OPH_INLINE oph_word oph_enter_native(oph_frame *f, oph_function *function, const void *words, Py_ssize_t count)
 {
-#define W(index) oph_object_word(parameters[index])
+#define W(index) oph_word_at(words, index)
     oph_native entry = function->spec->native;
-    oph_word result;
-    switch (function->spec->native_arity - 1) {
-    case 0: result = oph_native_0(entry, function); break;
-    case 1: result = oph_native_1(entry, function, W(0)); break;
-    case 2: result = oph_native_2(entry, function, W(0), W(1)); break;
-    case 3: result = oph_native_3(entry, function, W(0), W(1), W(2)); break;
-    case 4: result = oph_native_4(entry, function, W(0), W(1), W(2), W(3)); break;
-    case 5: result = oph_native_5(entry, function, W(0), W(1), W(2), W(3), W(4)); break;
-    case 6: result = oph_native_6(entry, function, W(0), W(1), W(2), W(3), W(4), W(5)); break;
-    case 7: result = oph_native_7(entry, function, W(0), W(1), W(2), W(3), W(4), W(5), W(6)); break;
-    default: result = oph_native_8(entry, function, W(0), W(1), W(2), W(3), W(4), W(5), W(6), W(7));
+    switch (count) {
+    case 0: return oph_native_0(entry, function);
+    case 1: return oph_native_1(entry, function, W(0));
+    case 2: return oph_native_2(entry, function, W(0), W(1));
+    case 3: return oph_native_3(entry, function, W(0), W(1), W(2));
+    case 4: return oph_native_4(entry, function, W(0), W(1), W(2), W(3));
+    case 5: return oph_native_5(entry, function, W(0), W(1), W(2), W(3), W(4));
+    case 6: return oph_native_6(entry, function, W(0), W(1), W(2), W(3), W(4), W(5));
+    case 7: return oph_native_7(entry, function, W(0), W(1), W(2), W(3), W(4), W(5), W(6));
+    default: return oph_native_8(entry, function, W(0), W(1), W(2), W(3), W(4), W(5), W(6), W(7));
     }
 #undef W
-    PyObject *object = oph_take_word(result);
-    oph_drop_all_taken(parameters, owned);
-    return object;
+}
+
+/* There is an argument for each parameter. */
+static OPH_NOINLINE PyObject *oph_call_native(OPH_CALL_PARAMETERS)
+{
+    (void)kwnames;
+    return oph_end_call(oph_take_word(oph_enter_native(f, (oph_function *)callable, args, count)), callable, args, taken);
 }
 #else
 #define oph_prefers_native(spec, parameters, owned) 0
-#define oph_run_native(ts, function, parameters, owned) NULL
+#define oph_call_native(...) NULL
 #endif
 
+/* There is an argument for each parameter. */
+static OPH_NOINLINE PyObject *oph_call_generic(OPH_CALL_PARAMETERS)
+{
+    oph_function *function = (oph_function *)callable;
+    OPH_FRAME_FOR(frame, function->spec);
+    for (Py_ssize_t i = 0; i < count; i++) oph_slots(frame)[i] = (oph_slot)(i < 32 && taken >> i & 4 ? args[i] : Py_NewRef(args[i]));
+    (void)kwnames;
+    return oph_end_call(oph_run_frame(frame, f->ts, function, (int)count, NULL), callable, args, taken & 1);
+}
+
 /* Any call of a compiled function: keywords, defaults, stars, generators, and the first call of all. */
-static OPH_NOINLINE PyObject *oph_bind_and_call(PyThreadState *ts, oph_function *function, PyObject *const *args,
-                                                Py_ssize_t count, PyObject *kwnames, unsigned taken)
+static OPH_NOINLINE PyObject *oph_call_binding(OPH_CALL_PARAMETERS)
 {
+    oph_function *function = (oph_function *)callable;
     oph_spec *spec = function->spec;
-    int parameter_count = oph_parameter_count(spec);
-    PyObject *parameters[parameter_count + 1];
-    int is_bound = oph_prepare(spec) == 0 && oph_bind_arguments(function, args, count, kwnames, parameters) == 0;
-    oph_drop_all_taken(args, taken);
-    if (!is_bound) return NULL;
-    if (spec->kind > OPH_PLAIN) return oph_new_generator(function, parameters);
-    unsigned all = (1u << (parameter_count & 31)) - 1;
-    (void)all;
-    if (oph_prefers_native(spec, parameters, all)) return oph_run_native(ts, function, parameters, all);
-    return oph_run_generic(ts, function, parameters);
+    int total = oph_parameter_count(spec);
+    PyObject *parameters[total + 1], *result = NULL;
+    int is_bound = ((OPH_FAST && spec->code) || oph_prepare(spec) == 0) &&
+                   oph_bind_arguments(function, args, count - oph_keyword_count(kwnames), kwnames, parameters) == 0;
+    oph_drop_all_taken(args, taken >> 2);
+    if (!is_bound) result = NULL;
+    else if (spec->kind > OPH_PLAIN) result = oph_new_generator(f->ts, function, parameters);
+    else if (oph_prefers_native(spec, parameters, UINT64_MAX))
+        return oph_call_native(f, callable, NULL, parameters, total, (taken & 1) | (((uint64_t)4 << total) - 4));
+    else result = oph_run_generic(f->ts, function, parameters, total);
+    return oph_end_call(result, callable, args, taken & 1);
 }
 
-static OPH_NOINLINE PyObject *oph_run_positional(PyThreadState *ts, oph_function *function, PyObject *const *args,
-                                                 Py_ssize_t count, unsigned taken)
+OPH_INLINE PyObject *oph_call_function(OPH_CALL_PARAMETERS)
 {
-    oph_spec *spec = function->spec;
-    OPH_FRAME_FOR(frame, spec);
-    for (Py_ssize_t i = 0; i < count; i++, taken >>= 1) oph_slots(frame)[i] = (oph_slot)(taken & 1 ? args[i] : Py_NewRef(args[i]));
-    return oph_run_frame(frame, ts, function, (int)count, NULL);
-}
-
-static PyObject *oph_call_function(PyThreadState *ts, oph_function *function, PyObject *const *args, Py_ssize_t count,
-                                   PyObject *kwnames, unsigned taken)
-{
-    oph_spec *spec = function->spec;
-    if (count != spec->positional || kwnames || !spec->code || spec->kind != OPH_PLAIN ||
-        (spec->keyword_only | spec->star | spec->double_star))
-        return oph_bind_and_call(ts, function, args, count, kwnames, taken);
-    if (oph_prefers_native(spec, args, taken)) return oph_run_native(ts, function, args, taken);
-    return oph_run_positional(ts, function, args, count, taken);
+    oph_spec *spec = ((oph_function *)callable)->spec;
+    if (kwnames || spec->plain_arity != count + 1) return oph_call_binding(OPH_CALL_ARGUMENTS);
+    return oph_prefers_native(spec, args, taken >> 2) ? oph_call_native(OPH_CALL_ARGUMENTS) : oph_call_generic(OPH_CALL_ARGUMENTS);
 }
 
 PyObject *oph_function_vectorcall(PyObject *function, PyObject *const *args, size_t count, PyObject *kwnames)
 {
+    OPH_ROOT_FRAME(root);
     /* The caller's reference may be borrowed from something that the call changes. */
-    Py_INCREF(function);
-    PyObject *result = oph_call_function(oph_thread_state(), (oph_function *)function, args, PyVectorcall_NARGS(count), kwnames, 0);
-    Py_DECREF(function);
-    return result;
+    return oph_call_function(&root, Py_NewRef(function), kwnames, (PyObject **)args, PyVectorcall_NARGS(count) + oph_keyword_count(kwnames), 1);
 }
 
 PyObject *oph_run_in_namespace(oph_function *function, PyObject *names)
@@ -117,14 +132,32 @@ PyObject *oph_run_in_namespace(oph_function *function, PyObject *names)
     return oph_run_frame(frame, oph_thread_state(), function, 0, names);
 }
 
-#if OPH_FAST
-static PyObject *oph_call_getter(PyThreadState *ts, PyObject *getter, PyObject *object)
+/* ---- Other callables. `args[-1]` may be overwritten. ---- */
+
+OPH_INLINE PyObject *oph_end_foreign_call(PyObject *result, oph_frame *f, PyObject *callable, PyObject **args, uint64_t taken)
 {
-    Py_INCREF(getter);
-    PyObject *value = oph_is_function(getter) ? oph_call_function(ts, (oph_function *)getter, &object, 1, NULL, 0)
-                                              : PyObject_CallOneArg(getter, object);
-    Py_DECREF(getter);
-    return value;
+    if (oph_unlikely(!result && !oph_failed(f)))
+        PyErr_Format(PyExc_SystemError, "%R returned NULL without setting an exception", callable);
+    oph_end_call(result, callable, args, taken);
+    /* A call into C may have taken long, or raised a signal. */
+    if (result && oph_poll(f) < 0) Py_CLEAR(result);
+    return result;
+}
+
+static OPH_NOINLINE PyObject *oph_call_foreign(OPH_CALL_PARAMETERS)
+{
+    size_t positional = (size_t)(count - oph_keyword_count(kwnames)) | PY_VECTORCALL_ARGUMENTS_OFFSET;
+    return oph_end_foreign_call(PyObject_Vectorcall(callable, args, positional, kwnames), f, callable, args, taken);
+}
+
+#if OPH_FAST
+/* Calls a compiled function with `self` before the arguments, in place of `callable`. */
+static OPH_NOINLINE PyObject *oph_call_with_self(OPH_CALL_PARAMETERS, PyObject *function, PyObject *self)
+{
+    args[-1] = Py_NewRef(self);
+    Py_INCREF(function);
+    oph_drop_taken(taken, 0, callable);
+    return oph_call_function(f, function, kwnames, args - 1, count + 1, taken >> 2 << 3 | 4 | 1);
 }
 
 /* Whether calling a class does no more than allocate an instance and run its `__init__`. */
@@ -134,103 +167,104 @@ OPH_INLINE int oph_is_called_plainly(PyTypeObject *type)
            (type->tp_flags & (Py_TPFLAGS_HEAPTYPE | Py_TPFLAGS_IS_ABSTRACT)) == Py_TPFLAGS_HEAPTYPE;
 }
 
-/* The compiled `__init__` of a class that calling does nothing else to; borrowed, and null for any other. */
-static oph_function *oph_plain_initialiser(PyTypeObject *type)
+static OPH_NOINLINE PyObject *oph_call_class(OPH_CALL_PARAMETERS)
 {
-    static PyObject *name;
-    if (!oph_is_called_plainly(type)) return NULL;
-    if (!name && !oph_intern(&name, "__init__")) return PyErr_Clear(), NULL;
-    PyObject *found = oph_know_attribute(type, name)->found;
-    return found && oph_is_function(found) ? (oph_function *)found : NULL;
-}
-
-static PyObject *oph_blank_instance(PyTypeObject *type)
-{
-    static PyObject *no_arguments;
-    if (!no_arguments && !(no_arguments = PyTuple_New(0))) return NULL;
-    return PyBaseObject_Type.tp_new(type, no_arguments, NULL);
-}
-
-/* `args[-1]` may be overwritten. */
-static OPH_NOINLINE PyObject *oph_construct(PyThreadState *ts, PyTypeObject *type, oph_function *initialiser,
-                                            PyObject **args, Py_ssize_t count, PyObject *kwnames, unsigned taken)
-{
+    PyTypeObject *type = (PyTypeObject *)callable;
+    PyObject *initialiser = oph_is_called_plainly(type) ? oph_special_method(type, OPH_INIT) : NULL, *result = NULL;
+    if (!initialiser) {
+        if ((type != &PyList_Type && type != &PyTuple_Type) || count != 1 || kwnames || !oph_is_generator(args[0]))
+            return oph_call_foreign(OPH_CALL_ARGUMENTS);
+        if ((result = oph_collect(f, args[0])) && type == &PyTuple_Type) result = oph_list_to_tuple(result);
+        return oph_end_call(result, callable, args, taken);
+    }
     Py_INCREF(initialiser);
-    PyObject *result = NULL, *instance = args[-1] = oph_blank_instance(type);
-    if (instance) result = oph_call_function(ts, initialiser, args - 1, count + 1, kwnames, 0);
+    PyObject *instance = args[-1] = oph_blank_instance(type);
+    if (instance) result = oph_call_function(f, initialiser, kwnames, args - 1, count + 1, 0);
     Py_DECREF(initialiser);
     if (result && result != Py_None)
         PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'", Py_TYPE(result)->tp_name);
     if (result != Py_None) Py_CLEAR(instance);
     Py_XDECREF(result);
-    oph_drop_all_taken(args, taken);
-    return instance;
+    return oph_end_call(instance, callable, args, taken);
 }
 
-/* Calls a function written in C without the layers in between. Returns 0 if it is not that simple. */
-OPH_INLINE int oph_call_directly(PyMethodDef *method, PyObject *self, PyObject **args, Py_ssize_t count, PyObject *kwnames,
-                                 PyObject **result)
+/* Calls a function written in C without the layers in between. Returns 0 if it is not that simple.
+   `count` leaves out the keyword arguments. */
+OPH_INLINE int oph_call_directly(PyMethodDef *method, PyObject *self, PyTypeObject *owner, PyObject **args, Py_ssize_t count,
+                                 PyObject *kwnames, PyObject **result)
 {
     typedef PyObject *(*positional)(PyObject *, PyObject *const *, Py_ssize_t);
     typedef PyObject *(*with_keywords)(PyObject *, PyObject *const *, Py_ssize_t, PyObject *);
+    typedef PyObject *(*with_class)(PyObject *, PyTypeObject *, PyObject *const *, Py_ssize_t, PyObject *);
+    void (*code)(void) = (void (*)(void))method->ml_meth;
     int convention = method->ml_flags & ~(METH_COEXIST | METH_CLASS);
-    if (convention == (METH_FASTCALL | METH_KEYWORDS))
-        *result = ((with_keywords)(void (*)(void))method->ml_meth)(self, args, count, kwnames);
-    else if (kwnames) return 0;
-    else if (convention == METH_FASTCALL) *result = ((positional)(void (*)(void))method->ml_meth)(self, args, count);
-    else if (convention == METH_O && count == 1) *result = method->ml_meth(self, args[0]);
-    else if (convention == METH_NOARGS && count == 0) *result = method->ml_meth(self, NULL);
+    if (convention == METH_O && count == 1 && !kwnames) *result = method->ml_meth(self, args[0]);
+    else if (convention == METH_FASTCALL && !kwnames) *result = ((positional)code)(self, args, count);
+    else if (convention == (METH_FASTCALL | METH_KEYWORDS)) *result = ((with_keywords)code)(self, args, count, kwnames);
+    else if (convention == METH_NOARGS && count == 0 && !kwnames) *result = method->ml_meth(self, NULL);
+    else if (convention == (METH_METHOD | METH_FASTCALL | METH_KEYWORDS) && owner) *result = ((with_class)code)(self, owner, args, count, kwnames);
     else return 0;
     return 1;
 }
-#endif
 
-/* `count` includes the keyword arguments, and `args[-1]` may be overwritten. */
-OPH_INLINE PyObject *oph_dispatch(PyThreadState *ts, PyObject *callable, PyObject *kwnames, PyObject **args,
-                                  Py_ssize_t count, unsigned taken)
+static OPH_NOINLINE PyObject *oph_call_builtin(OPH_CALL_PARAMETERS)
 {
+    PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
+    PyTypeObject *owner = PyCFunction_CheckExact(callable) ? NULL : ((PyCMethodObject *)callable)->mm_class;
     PyObject *result = NULL;
-    int is_done = 0;
-    if (kwnames) count -= PyTuple_GET_SIZE(kwnames);
-    if (oph_is_function(callable)) return oph_call_function(ts, (oph_function *)callable, args, count, kwnames, taken);
-#if OPH_FAST
-    if (PyCFunction_CheckExact(callable)) {
-        PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
-        is_done = oph_call_directly(builtin->m_ml, builtin->m_self, args, count, kwnames, &result);
-    }
-    else if (Py_IS_TYPE(callable, &PyMethodDescr_Type)) {
-        is_done = count > 0 && Py_IS_TYPE(args[0], PyDescr_TYPE(callable)) &&
-                  oph_call_directly(((PyMethodDescrObject *)callable)->d_method, args[0], args + 1, count - 1, kwnames, &result);
-    }
-    else if (PyType_Check(callable)) {
-        oph_function *initialiser = oph_plain_initialiser((PyTypeObject *)callable);
-        if (initialiser) return oph_construct(ts, (PyTypeObject *)callable, initialiser, args, count, kwnames, taken);
-    }
-    else if (PyMethod_Check(callable) && oph_is_function(PyMethod_GET_FUNCTION(callable))) {
-        args[-1] = PyMethod_GET_SELF(callable);
-        return oph_call_function(ts, (oph_function *)PyMethod_GET_FUNCTION(callable), args - 1, count + 1, kwnames, taken << 1);
-    }
+    int shortcut = oph_shortcut_of(builtin->m_ml);
+    if (!(shortcut && oph_take_shortcut(f, shortcut, callable, args, count, kwnames, &result)) &&
+        !oph_call_directly(builtin->m_ml, builtin->m_self, owner, args, count - oph_keyword_count(kwnames), kwnames, &result))
+        return oph_call_foreign(OPH_CALL_ARGUMENTS);
+    return oph_end_foreign_call(result, f, callable, args, taken);
+}
+
+static OPH_NOINLINE PyObject *oph_call_builtin_method(OPH_CALL_PARAMETERS)
+{
+    PyMethodDef *method = ((PyMethodDescrObject *)callable)->d_method;
+    PyTypeObject *owner = PyDescr_TYPE(callable);
+    PyObject *result = NULL;
+    Py_ssize_t positional = count - oph_keyword_count(kwnames);
+    int shortcut = oph_shortcut_of_method(method);
+    if (positional == 0 || !PyObject_TypeCheck(args[0], owner) ||
+        !((shortcut && oph_take_shortcut(f, shortcut, callable, args, count, kwnames, &result)) ||
+          oph_call_directly(method, args[0], owner, args + 1, positional - 1, kwnames, &result)))
+        return oph_call_foreign(OPH_CALL_ARGUMENTS);
+    return oph_end_foreign_call(result, f, callable, args, taken);
+}
+
+static OPH_NOINLINE PyObject *oph_call_other(OPH_CALL_PARAMETERS)
+{
+    PyObject *function;
+    if (PyMethod_Check(callable) && oph_is_function(PyMethod_GET_FUNCTION(callable)))
+        return oph_call_with_self(OPH_CALL_ARGUMENTS, PyMethod_GET_FUNCTION(callable), PyMethod_GET_SELF(callable));
+    if (PyCMethod_CheckExact(callable)) return oph_call_builtin(OPH_CALL_ARGUMENTS);
+    /* A class that has a way of its own to be called keeps it, on 3.11, even when it is given a `__call__`. */
+    if (!PyType_HasFeature(Py_TYPE(callable), Py_TPFLAGS_HAVE_VECTORCALL) && (function = oph_special_method(Py_TYPE(callable), OPH_CALL)))
+        return oph_call_with_self(OPH_CALL_ARGUMENTS, function, callable);
+    return oph_call_foreign(OPH_CALL_ARGUMENTS);
+}
 #endif
-    if (!is_done) result = PyObject_Vectorcall(callable, args, (size_t)count | PY_VECTORCALL_ARGUMENTS_OFFSET, kwnames);
-    else if (oph_unlikely(!result && !oph_error_is_set(ts)))
-        PyErr_Format(PyExc_SystemError, "%R returned NULL without setting an exception", callable);
-    oph_drop_all_taken(args, taken);
-    /* A call into C may have taken long, or raised a signal. */
-    if (result && oph_unlikely(oph_interrupted(ts)) && oph_poll_slowly(ts) < 0) Py_CLEAR(result);
-    return result;
+
+OPH_INLINE PyObject *oph_dispatch(OPH_CALL_PARAMETERS)
+{
+    if (oph_is_function(callable)) return oph_call_function(OPH_CALL_ARGUMENTS);
+#if OPH_FAST
+    if (PyCFunction_CheckExact(callable)) return oph_call_builtin(OPH_CALL_ARGUMENTS);
+    if (Py_IS_TYPE(callable, &PyMethodDescr_Type)) return oph_call_builtin_method(OPH_CALL_ARGUMENTS);
+    return PyType_Check(callable) ? oph_call_class(OPH_CALL_ARGUMENTS) : oph_call_other(OPH_CALL_ARGUMENTS);
+#else
+    return oph_call_foreign(OPH_CALL_ARGUMENTS);
+#endif
 }
 
-PyObject *oph_call(oph_frame *f, PyObject *callable, PyObject *kwnames, PyObject **argv, Py_ssize_t count, unsigned taken)
+OPH_NOINLINE PyObject *oph_call(oph_frame *f, PyObject *callable, PyObject *kwnames, PyObject **argv, Py_ssize_t count, unsigned taken)
 {
-    PyObject *result = oph_dispatch(f->ts, callable, kwnames, argv, count, taken >> 2);
-    oph_drop_taken(taken, 0, callable);
-    oph_drop_taken(taken, 1, kwnames);
-    return result;
+    return oph_dispatch(f, callable, kwnames, argv, count, taken);
 }
 
-PyObject *oph_call_method(oph_frame *f, PyObject *callable, PyObject *kwnames, PyObject **argv, Py_ssize_t count,
-                          unsigned taken)
+PyObject *oph_call_method(oph_frame *f, PyObject *callable, PyObject *kwnames, PyObject **argv, Py_ssize_t count, unsigned taken)
 {
-    if (argv[0]) return oph_call(f, callable, kwnames, argv, count, taken);
-    return oph_call(f, callable, kwnames, argv + 1, count - 1, (taken & 3) | (taken >> 3 << 2));
+    if (argv[0]) return oph_dispatch(f, callable, kwnames, argv, count, taken);
+    return oph_call(f, callable, kwnames, argv + 1, count - 1, (taken & 1) | (taken >> 3 << 2));
 }

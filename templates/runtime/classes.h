@@ -10,3 +10,6 @@ OPH_API PyObject *oph_end_class(oph_frame *f, PyObject *static_attributes, PyObj
                                 PyObject *namespace_cell, int shared_since);
 /* What `__build_class__` does for an interpreted body. `keywords` is null or a dict that may be changed. */
 OPH_API PyObject *oph_build_class(PyObject *body, PyObject *bases, PyObject *keywords, unsigned taken);
+
+/* For a class that has just been made: `names` is a tuple of its fields, in the order that fast bodies expect. */
+OPH_API void oph_order_fields(PyObject *class, PyObject *names);

@@ -1,15 +1,15 @@
 /* Building, indexing and walking containers. */
 
 /* Releases the arguments of an array whose bits are set. */
-OPH_INLINE void oph_drop_all_taken(PyObject *const *args, unsigned taken)
+OPH_INLINE void oph_drop_all_taken(PyObject *const *args, uint64_t taken)
 {
     for (; taken; taken >>= 1, args++)
-        if (taken & 1) Py_XDECREF(*args);
+        if (taken & 1) oph_let_go_if_any(*args);
 }
 
 static void oph_release_items(PyObject **items, Py_ssize_t count)
 {
-    while (count > 0) Py_DECREF(items[--count]);
+    while (count > 0) oph_let_go(items[--count]);
 }
 
 /* Where a small int, which may count from the end, points in a sequence; -1 for any other index. */
@@ -21,27 +21,25 @@ OPH_INLINE Py_ssize_t oph_simple_index(PyObject *index, Py_ssize_t size)
     return (size_t)position < (size_t)size ? position : -1;
 }
 
-#if OPH_FAST
-static int oph_inherits_dict_indexing(PyTypeObject *type);
-#define oph_indexes_like_dict(dict) \
-    (Py_TYPE(dict)->tp_as_mapping->mp_subscript == PyDict_Type.tp_as_mapping->mp_subscript || oph_inherits_dict_indexing(Py_TYPE(dict)))
-#endif
+#define oph_indexes_like_text(object) \
+    (PyUnicode_Check(object) && Py_TYPE(object)->tp_as_mapping->mp_subscript == PyUnicode_Type.tp_as_mapping->mp_subscript)
 
 PyObject *oph_get_item(PyObject *container, PyObject *index, unsigned taken)
 {
-    PyObject *item, **place;
+    PyObject *item, **place, *method;
     Py_ssize_t position;
     PyMappingMethods *mapping = Py_TYPE(container)->tp_as_mapping;
-    (void)&place;
+    (void)&place, (void)&method;
     if (PyList_CheckExact(container) && (position = oph_simple_index(index, oph_size(container))) >= 0)
         item = Py_NewRef(oph_list_items(container)[position]);
     else if (PyTuple_CheckExact(container) && (position = oph_simple_index(index, oph_size(container))) >= 0)
         item = Py_NewRef(oph_tuple_items(container)[position]);
 #if OPH_FAST
-    else if (PyDict_Check(container) && oph_indexes_like_dict(container) && (place = oph_dict_find(container, oph_object_word(index))) && *place)
+    else if (oph_indexes_like_dict(container) && (place = oph_dict_find(container, oph_object_word(index))) && *place)
         item = Py_NewRef(*place);
-    else if (PyUnicode_CheckExact(container) && (position = oph_simple_index(index, PyUnicode_GET_LENGTH(container))) >= 0)
+    else if (oph_indexes_like_text(container) && (position = oph_simple_index(index, PyUnicode_GET_LENGTH(container))) >= 0)
         item = oph_char_object(0, oph_text_item(container, position));
+    else if ((method = oph_special_method(Py_TYPE(container), OPH_GETITEM))) item = oph_call_special(method, container, index, NULL);
 #endif
     else if (mapping && mapping->mp_subscript) item = mapping->mp_subscript(container, index);
     else item = PyObject_GetItem(container, index);
@@ -54,12 +52,20 @@ int oph_set_item(PyObject *container, PyObject *index, PyObject *value, unsigned
 {
     int status = 0;
     Py_ssize_t position;
+    PyObject *method;
+    (void)&method;
     if (PyList_CheckExact(container) && (position = oph_simple_index(index, oph_size(container))) >= 0) {
         PyObject *old = oph_list_items(container)[position];
         oph_list_items(container)[position] = Py_NewRef(value);
-        Py_DECREF(old);
+        oph_let_go(old);
     }
-    else if (PyDict_CheckExact(container)) status = PyDict_SetItem(container, index, value);
+#if OPH_FAST
+    else if (oph_stores_like_dict(container)) status = oph_dict_put(container, index, value);
+    else if ((method = oph_special_method(Py_TYPE(container), OPH_SETITEM))) {
+        PyObject *result = oph_call_special(method, container, index, value);
+        status = result ? (oph_let_go(result), 0) : -1;
+    }
+#endif
     else status = PyObject_SetItem(container, index, value);
     oph_drop_taken(taken, 2, value);
     oph_drop_taken(taken, 0, container);
@@ -110,8 +116,15 @@ int oph_contains(PyObject *item, PyObject *container, unsigned taken)
 {
     int found = -1;
 #if OPH_FAST
-    PyObject **place;
-    if (PyDict_CheckExact(container) && (place = oph_dict_find(container, oph_object_word(item)))) found = *place != NULL;
+    PyObject **place, *method;
+    if ((method = oph_special_method(Py_TYPE(container), OPH_CONTAINS))) {
+        PyObject *result = oph_call_special(method, container, item, NULL);
+        found = result ? oph_truth(result, 1) : -1;
+        return oph_drop_all_taken((PyObject *[]){item, container}, taken), found;
+    }
+    if (PyUnicode_CheckExact(container) && PyUnicode_CheckExact(item) && oph_text_length(item) == 1)
+        found = oph_text_has_char(container, oph_text_item(item, 0));
+    else if (PyDict_CheckExact(container) && (place = oph_dict_find(container, oph_object_word(item)))) found = *place != NULL;
     else if (PyAnySet_CheckExact(container)) found = oph_set_find(container, oph_object_word(item));
     else if (PyTuple_CheckExact(container) || PyList_CheckExact(container)) found = oph_sequence_find(container, oph_object_word(item));
 #endif
@@ -123,16 +136,31 @@ int oph_contains(PyObject *item, PyObject *container, unsigned taken)
 
 PyObject *oph_get_iter(PyObject *iterable, unsigned taken)
 {
+#if OPH_FAST
+    PyObject *iterator = PyList_CheckExact(iterable) || PyTuple_CheckExact(iterable) ? oph_new_sequence_iterator(iterable) : PyObject_GetIter(iterable);
+#else
     PyObject *iterator = PyObject_GetIter(iterable);
+#endif
     oph_drop_taken(taken, 0, iterable);
     return iterator;
 }
 
-PyObject *oph_next(oph_frame *f, PyObject *iterator)
+static OPH_NOINLINE PyObject *oph_next_of_any(oph_frame *f, PyObject *iterator)
 {
     PyObject *item = Py_TYPE(iterator)->tp_iternext(iterator);
     if (!item && oph_failed(f) && PyErr_ExceptionMatches(PyExc_StopIteration)) PyErr_Clear();
     return item;
+}
+
+PyObject *oph_next(oph_frame *f, PyObject *iterator)
+{
+#if OPH_FAST
+    oph_sequence_iterator *items = (oph_sequence_iterator *)iterator;
+    int is_of_list = Py_IS_TYPE(iterator, &PyListIter_Type);
+    if ((is_of_list || Py_IS_TYPE(iterator, &PyTupleIter_Type)) && items->sequence && oph_is_within(items->index, oph_size(items->sequence)))
+        return Py_NewRef((is_of_list ? oph_list_items(items->sequence) : oph_tuple_items(items->sequence))[items->index++]);
+#endif
+    return oph_next_of_any(f, iterator);
 }
 
 static OPH_COLD void oph_raise_too_many_values(PyObject *iterable, Py_ssize_t count)
@@ -180,15 +208,16 @@ int oph_unpack(PyObject *iterable, Py_ssize_t count, PyObject **items, unsigned 
 
 PyObject *oph_new_tuple(PyObject **items, Py_ssize_t count)
 {
-    PyObject *tuple = PyTuple_New(count);
-    if (!tuple) oph_release_items(items, count);
-    else for (Py_ssize_t i = 0; i < count; i++) PyTuple_SET_ITEM(tuple, i, items[i]);
+    PyObject *tuple = oph_blank_tuple(count);
+    if (!tuple) return oph_release_items(items, count), NULL;
+    for (Py_ssize_t i = 0; i < count; i++) PyTuple_SET_ITEM(tuple, i, items[i]);
+    if (count) oph_finish_tuple(tuple);
     return tuple;
 }
 
 PyObject *oph_new_list(PyObject **items, Py_ssize_t count)
 {
-    PyObject *list = PyList_New(count);
+    PyObject *list = count ? PyList_New(count) : oph_empty_list();
     if (!list) oph_release_items(items, count);
     else for (Py_ssize_t i = 0; i < count; i++) PyList_SET_ITEM(list, i, items[i]);
     return list;
@@ -196,9 +225,9 @@ PyObject *oph_new_list(PyObject **items, Py_ssize_t count)
 
 PyObject *oph_new_set(PyObject **items, Py_ssize_t count)
 {
-    PyObject *set = PySet_New(NULL);
+    PyObject *set = oph_empty_set();
     for (Py_ssize_t i = 0; i < count; i++) {
-        if (set && PySet_Add(set, items[i]) < 0) Py_CLEAR(set);
+        if (set && oph_set_insert(NULL, set, items[i]) < 0) Py_CLEAR(set);
         Py_DECREF(items[i]);
     }
     return set;
@@ -208,27 +237,26 @@ PyObject *oph_new_dict(PyObject **items, Py_ssize_t count)
 {
     PyObject *dict = PyDict_New();
     for (Py_ssize_t i = 0; dict && i < count; i += 2)
-        if (PyDict_SetItem(dict, items[i], items[i + 1]) < 0) Py_CLEAR(dict);
+        if (oph_dict_put(dict, items[i], items[i + 1]) < 0) Py_CLEAR(dict);
     oph_release_items(items, count);
     return dict;
 }
 
 int oph_list_append(PyObject *list, PyObject *item)
 {
-    Py_ssize_t size = Py_SIZE(list);
-    if (OPH_FAST && size < ((PyListObject *)list)->allocated) {
-        oph_list_items(list)[size] = item;
-        oph_size(list) = size + 1;
-        return 0;
-    }
+#if OPH_FAST
+    if (oph_list_reserve(list)) return oph_list_push(list, item), 0;
+    int status = -1;
+#else
     int status = PyList_Append(list, item);
+#endif
     Py_DECREF(item);
     return status;
 }
 
 int oph_set_add(PyObject *set, PyObject *item, unsigned taken)
 {
-    int status = PySet_Add(set, item);
+    int status = oph_set_insert(NULL, set, item);
     oph_drop_taken(taken, 1, item);
     oph_drop_taken(taken, 0, set);
     return status;

@@ -18,6 +18,7 @@ int oph_list_extend(PyObject *list, PyObject *iterable)
         PyErr_Format(PyExc_TypeError, "Value after * must be an iterable, not %.200s", Py_TYPE(iterable)->tp_name);
         return -1;
     }
+    if (PyTuple_CheckExact(iterable) && oph_size(iterable) == 0) return 0;
     same = PyList_Type.tp_as_sequence->sq_inplace_concat(list, iterable);
     oph_release(same);
     return same ? 0 : -1;
@@ -25,8 +26,11 @@ int oph_list_extend(PyObject *list, PyObject *iterable)
 
 PyObject *oph_list_to_tuple(PyObject *list)
 {
-    PyObject *tuple = PyList_AsTuple(list);
-    Py_DECREF(list);
+    /* The list is the caller's own, so its items can be moved. */
+    Py_ssize_t size = PyList_GET_SIZE(list);
+    Py_SET_SIZE(list, 0);
+    PyObject *tuple = oph_new_tuple(oph_list_items(list), size);
+    oph_let_go(list);
     return tuple;
 }
 
@@ -163,20 +167,47 @@ static PyObject *positional_arguments(PyObject *callable, PyObject *iterable)
     return NULL;
 }
 
-PyObject *oph_call_unpacked(PyObject *callable, PyObject *iterable, PyObject *mapping, unsigned taken)
+#if OPH_FAST
+/* Makes an ordinary call of a few arguments in a tuple and a dict of names. Returns 0 for anything else. */
+static int call_spread_out(oph_frame *f, PyObject *callable, PyObject *items, PyObject *mapping, PyObject **result)
+{
+    enum { MOST_ARGUMENTS = 16 };
+    PyObject *arguments[1 + MOST_ARGUMENTS], **args = arguments + 1, *kwnames = NULL;
+    if (!(PyTuple_CheckExact(items) || PyList_CheckExact(items)) || (mapping && !oph_is_namespace(mapping))) return 0;
+    Py_ssize_t count = 0, named = mapping ? oph_dict_length(mapping) : 0;
+    /* On 3.11 making a tuple may collect, and so change the arguments. */
+    if (oph_size(items) + named > MOST_ARGUMENTS || (named && !OPH_PYTHON(12))) return 0;
+    if (named && !(kwnames = oph_blank_tuple(named))) return *result = NULL, 1;
+    for (PyObject **item = PySequence_Fast_ITEMS(items); count < oph_size(items); count++) args[count] = Py_NewRef(item[count]);
+    for (Py_ssize_t position = 0, found = 0; found < named; position++) {
+        oph_text_entry *entry = (oph_text_entry *)oph_entries_of(oph_keys_of(mapping)) + position;
+        if (entry->value) oph_init_item(kwnames, found++, Py_NewRef(entry->key)), args[count++] = Py_NewRef(entry->value);
+    }
+    *result = oph_call(f, callable, kwnames, args, count, (4u << count) - 4);
+    return oph_let_go_if_any(kwnames), 1;
+}
+
+/* Other callables would only put the arguments into a tuple again. */
+#define takes_spread_arguments(callable) \
+    (oph_is_function(callable) || PyMethod_Check(callable) || (PyType_Check(callable) && oph_is_called_plainly((PyTypeObject *)(callable))))
+#endif
+
+PyObject *oph_call_unpacked(oph_frame *f, PyObject *callable, PyObject *iterable, PyObject *mapping, unsigned taken)
 {
     PyObject *keywords = NULL, *positional = NULL, *result = NULL;
-    /* A function or method is handed the items and never sees the dict, so only other callees need a copy. */
-    if (!mapping || (PyDict_CheckExact(mapping) && PyTuple_CheckExact(iterable) && OPH_FAST &&
-                     (oph_is_function(callable) || PyFunction_Check(callable) || PyMethod_Check(callable)))) {
-        keywords = Py_XNewRef(mapping);
-    }
-    else if ((keywords = PyDict_New()) && oph_merge_keywords(keywords, mapping, callable) < 0) Py_CLEAR(keywords);
+#if OPH_FAST
+    if (takes_spread_arguments(callable) && call_spread_out(f, callable, iterable, mapping, &result)) goto done;
+#endif
+    if (mapping && (keywords = PyDict_New()) && oph_merge_keywords(keywords, mapping, callable) < 0) Py_CLEAR(keywords);
     if ((keywords || !mapping) && (positional = positional_arguments(callable, iterable))) {
         result = PyObject_Call(callable, positional, keywords);
     }
     oph_release(keywords);
     oph_release(positional);
+#if OPH_FAST
+done:
+#endif
+    (void)f;
     oph_drop_taken(taken, 2, mapping);
     oph_drop_taken(taken, 1, iterable);
     oph_drop_taken(taken, 0, callable);

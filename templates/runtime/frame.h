@@ -7,6 +7,8 @@ enum { OPH_FINISHED, OPH_YIELDED, OPH_DELEGATED, OPH_LOOPING };
 
 struct oph_frame {
     PyThreadState *ts;
+    /* Null once the frame is linked. Until then, the frame of the native caller; see fast/frames.h. */
+    oph_frame *caller;
     /* Kept alive by the caller, or by the generator. */
     oph_function *function;
     /* For oph_receive: a new reference, or null if an error was thrown in. */
@@ -52,11 +54,12 @@ OPH_API PyObject *oph_receive(oph_frame *f);
 #define oph_failed(f) oph_error_is_set((f)->ts)
 
 /* Fills in all of a frame but its slots. The function is prepared. */
-OPH_INLINE void oph_open_frame(oph_frame *f, PyThreadState *ts, oph_function *function, const oph_spec *spec,
-                               oph_instruction *instruction)
+OPH_INLINE void oph_start_frame(oph_frame *f, PyThreadState *ts, oph_function *function, const oph_spec *spec,
+                                oph_instruction *instruction)
 {
     oph_module *module = function->module;
     f->ts = ts;
+    f->caller = NULL;
     f->function = function;
     f->resume = 0;
     f->state = OPH_FINISHED;
@@ -64,6 +67,9 @@ OPH_INLINE void oph_open_frame(oph_frame *f, PyThreadState *ts, oph_function *fu
     f->patience = 0;
     oph_describe_frame(&f->py, spec->code, module->witness, module->globals, module->builtins, instruction);
 }
+
+/* Stands for the caller of a call that comes from outside compiled code. */
+#define OPH_ROOT_FRAME(name) oph_frame name; name.ts = oph_thread_state(), name.caller = NULL
 
 /* A stretch of some thread's C stack that is known to have room below it. */
 #define OPH_STACK_WINDOW (128 * 1024)
@@ -109,7 +115,7 @@ OPH_INLINE void oph_close_frame(oph_frame *f, int slot_count)
     if (oph_unlikely(f->py.frame_obj || f->py.f_locals)) oph_detach_frame(f);
     for (int i = 0; i < slot_count; i++) {
         oph_slot slot = slots[OPH_PYTHON(14) ? slot_count - 1 - i : i];
-        if (oph_slot_is_counted(slot)) Py_DECREF((PyObject *)slot);
+        if (oph_slot_is_counted(slot)) oph_let_go((PyObject *)slot);
     }
 }
 

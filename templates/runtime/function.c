@@ -29,8 +29,8 @@ static PyObject *name_of_module(oph_module *module)
 
 static oph_function *allocate_function(oph_module *module, oph_spec *spec)
 {
-    oph_function *function = PyObject_GC_New(oph_function, oph_function_type);
-    if (!function) return NULL;
+    oph_function *function = as_function(oph_take_spare(&oph_spares->functions, oph_function_type));
+    if (!function && !(function = PyObject_GC_New(oph_function, oph_function_type))) return NULL;
     function->vectorcall = oph_function_vectorcall;
     function->spec = spec;
     function->module = (oph_module *)Py_NewRef(module);
@@ -46,8 +46,9 @@ static oph_function *allocate_function(oph_module *module, oph_spec *spec)
 PyObject *oph_new_function(oph_frame *f, oph_spec *spec, PyObject **cells, Py_ssize_t count)
 {
     oph_function *function = allocate_function(f->function->module, spec);
-    if (function && count && !(function->closure = PyTuple_New(count))) Py_CLEAR(function);
+    if (function && count && !(function->closure = oph_blank_tuple(count))) Py_CLEAR(function);
     for (Py_ssize_t i = 0; function && i < count; i++) PyTuple_SET_ITEM(function->closure, i, Py_NewRef(cells[i]));
+    if (function && count) oph_finish_tuple(function->closure);
     return (PyObject *)function;
 }
 
@@ -105,10 +106,11 @@ static void free_function(PyObject *self)
     PyObject_GC_UnTrack(self);
     if (function->weak_references) PyObject_ClearWeakRefs(self);
     clear_function(self);
-    Py_XDECREF(function->closure);
+    oph_let_go_if_any(function->closure);
     Py_XDECREF(function->code);
     Py_DECREF(function->module);
-    PyObject_GC_Del(self);
+    if (oph_has_room(&oph_spares->functions)) oph_keep_spare(&oph_spares->functions, self);
+    else PyObject_GC_Del(self);
 }
 
 /* ---- Attributes. An accessor that serves several takes the member's offset as its closure. ---- */
@@ -342,7 +344,7 @@ static PyObject *repr_function(PyObject *self)
 static PyObject *bind_function(PyObject *self, PyObject *instance, PyObject *owner)
 {
     (void)owner;
-    return !instance || instance == Py_None ? Py_NewRef(self) : PyMethod_New(self, instance);
+    return !instance || instance == Py_None ? Py_NewRef(self) : oph_new_method(self, instance);
 }
 
 /* `type(f)(code, globals)` makes a function of the interpreter's. */

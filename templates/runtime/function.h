@@ -66,6 +66,8 @@ struct oph_spec {
     PyCodeObject *code;
     /* One more than the number of parameters once the native entry can be called; else 0. */
     int native_arity;
+    /* The same, for a plain function that has only positional parameters, with or without a native entry. */
+    int plain_arity;
 
     /* How the fast body has fared; see fast/exits.c. */
     uint64_t trusted_epoch, refuted_epoch;
@@ -113,6 +115,6 @@ OPH_API int oph_bind_arguments(oph_function *function, PyObject *const *args, Py
 
 /* Makes the generator, coroutine or asynchronous generator of a call. Steals the parameters.
    The function is prepared. */
-OPH_API PyObject *oph_new_generator(oph_function *function, PyObject **parameters);
+OPH_API PyObject *oph_new_generator(PyThreadState *ts, oph_function *function, PyObject **parameters);
 
 #define oph_parameter_count(spec) ((spec)->positional + (spec)->keyword_only + (spec)->star + (spec)->double_star)

@@ -28,17 +28,17 @@ static OPH_COLD PyObject *describe_origin(PyThreadState *ts)
     return entries;
 }
 
-PyObject *oph_new_generator(oph_function *function, PyObject **parameters)
+PyObject *oph_new_generator(PyThreadState *ts, oph_function *function, PyObject **parameters)
 {
     oph_spec *spec = function->spec;
     int count = oph_parameter_count(spec);
-    PyThreadState *ts = oph_thread_state();
     PyTypeObject *type = spec->kind == OPH_GENERATOR   ? oph_generator_type
                          : spec->kind == OPH_COROUTINE ? oph_shared->coroutine_type
                                                        : oph_shared->async_generator_type;
-    oph_generator *generator = PyObject_GC_NewVar(oph_generator, type, spec->slot_count + spec->word_count);
+    int size = spec->slot_count + spec->word_count;
+    oph_generator *generator = size > OPH_LARGEST_SPARE_GENERATOR ? NULL : as_generator(oph_take_spare(&oph_spares->generators[size], type));
     oph_frame *f;
-    if (!generator) {
+    if (!generator && !(generator = PyObject_GC_NewVar(oph_generator, type, size))) {
         for (int i = 0; i < count; i++) Py_DECREF(parameters[i]);
         return NULL;
     }
@@ -48,11 +48,12 @@ PyObject *oph_new_generator(oph_function *function, PyObject **parameters)
     generator->name = Py_XNewRef(function->name);
     generator->qualname = Py_XNewRef(function->qualname);
     generator->code = Py_XNewRef(function->code);
+    generator->sink = NULL;
     generator->status = OPH_CREATED;
     generator->delegates_to_sequence = generator->yields_words = 0;
     generator->hooked = generator->exhausted = generator->awaited = 0;
     f = &generator->frame;
-    oph_open_frame(f, ts, (oph_function *)Py_NewRef(function), spec, spec->statics->lines);
+    oph_start_frame(f, ts, (oph_function *)Py_NewRef(function), spec, spec->statics->lines);
     f->sent = NULL;
     f->py.previous = NULL;
     for (int i = 0; i < count; i++) OPH_BIND(i, parameters[i]);

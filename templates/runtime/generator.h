@@ -5,6 +5,16 @@
 
 enum { OPH_CREATED, OPH_SUSPENDED, OPH_RUNNING, OPH_CLOSED };
 
+/* What a consumer such as `sum` would do with an item, where that is so little that a fast body can do it instead of
+   suspending; see fast/consumers.c. */
+typedef struct {
+    enum { OPH_ADDS_INTS, OPH_ADDS_FLOATS, OPH_SKIPS, OPH_COLLECTS } kind;
+    int64_t total;
+    double sum, error;
+    /* The one object to skip, or the list to add to. */
+    PyObject *object;
+} oph_sink;
+
 typedef struct {
     PyObject_VAR_HEAD
     oph_spec *spec;
@@ -17,6 +27,8 @@ typedef struct {
     PyObject *weak_references;
     /* A coroutine's `cr_origin`, or an asynchronous generator's finalizer. */
     PyObject *origin_or_finalizer;
+    /* Set while a consumer that has one runs it. */
+    oph_sink *sink;
     unsigned char status;
     /* For an asynchronous generator: the loop's hooks have seen it; it has ended or is being closed;
        an `asend` or `athrow` is under way. */

@@ -78,6 +78,13 @@ static void free_closed_generator(oph_generator *generator)
     Py_XDECREF(generator->qualname);
     Py_XDECREF(generator->code);
     Py_XDECREF(generator->origin_or_finalizer);
+#if OPH_KEEPS_SPARES
+    oph_spare_list *spares = oph_size(generator) > OPH_LARGEST_SPARE_GENERATOR ? NULL : &oph_spares->generators[oph_size(generator)];
+    if (spares && oph_has_room(spares) && !oph_was_finalized(generator)) {
+        oph_keep_spare(spares, (PyObject *)generator);
+        return;
+    }
+#endif
     PyObject_GC_Del(generator);
 }
 
@@ -86,6 +93,13 @@ static void free_generator(PyObject *self)
     oph_generator *generator = as_generator(self);
     PyObject_GC_UnTrack(self);
     if (generator->weak_references) PyObject_ClearWeakRefs(self);
+#if OPH_KEEPS_SPARES
+    if (generator->spec->kind == OPH_GENERATOR && oph_spares->depth < OPH_DEEPEST_FREE && !generator->spec->trace && closes_quietly(generator)) {
+        oph_spares->depth++;
+        retire_generator(generator);
+        oph_spares->depth--;
+    }
+#endif
     if (generator->status == OPH_CLOSED) {
         free_closed_generator(generator);
         return;

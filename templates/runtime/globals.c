@@ -164,7 +164,7 @@ void oph_store_cell(PyObject *cell, PyObject *value)
 #if OPH_FAST
     PyObject *old = PyCell_GET(cell);
     PyCell_SET(cell, value);
-    Py_XDECREF(old);
+    oph_let_go_if_any(old);
 #else
     PyCell_Set(cell, value);
     Py_XDECREF(value);

@@ -32,6 +32,5 @@ OPH_API PyObject *oph_load_global(oph_frame *f, oph_global_site *site);
 OPH_API int oph_store_global(oph_frame *f, oph_global_site *site, PyObject *value);
 OPH_API void oph_raise_name_error(PyObject *name);
 
-#define oph_new_cell(contents) PyCell_New(contents)
 OPH_API PyObject *oph_load_cell(oph_frame *f, PyObject *cell, int slot);
 OPH_API void oph_store_cell(PyObject *cell, PyObject *value);

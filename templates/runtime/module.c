@@ -48,7 +48,7 @@ static PyObject *found_shared_state(PyObject *registry, PyObject *key)
     PyObject *capsule, *winner;
     if (PyType_Ready(state.module_type = &module_type) < 0 || PyType_Ready(state.function_type = &function_type) < 0 ||
         PyType_Ready(&redirected_function_type) < 0 || ready_generator_types(&state) < 0 ||
-        ready_async_generator_types(&state) < 0) {
+        ready_async_generator_types(&state) < 0 || oph_find_shortcuts(&state.shortcuts) < 0) {
         return NULL;
     }
     if (!(capsule = PyCapsule_New(&state, SHARED_STATE_KEY, NULL))) return NULL;
@@ -72,7 +72,7 @@ static int join_interpreter(void)
         PyErr_NoMemory();
         return -1;
     }
-    if (create_stack_keys() < 0 || !oph_intern(&dunder_name, "__name__")) return -1;
+    if (create_stack_keys() < 0 || !oph_intern(&dunder_name, "__name__") || oph_intern_special_names() < 0) return -1;
     if (!(key = PyUnicode_FromString(SHARED_STATE_KEY))) return -1;
     if (!(capsule = PyDict_GetItemWithError(registry, key))) capsule = found_shared_state(registry, key);
     Py_DECREF(key);

@@ -30,6 +30,10 @@ typedef struct {
     int watcher;
     oph_module *watched;
     uint64_t clock;
+    oph_spare_objects spares;
+#if OPH_FAST
+    oph_shortcut_table shortcuts;
+#endif
 } oph_shared_state;
 
 OPH_API oph_shared_state *oph_shared;

@@ -76,7 +76,7 @@ OPH_INLINE PyObject *oph_operate(int operation, PyObject *left, PyObject *right,
         return oph_float_result(real, left, right, taken);
     }
     else if (operation == OPH_ADD && PyUnicode_CheckExact(left) && PyUnicode_CheckExact(right)) {
-        apply = PyUnicode_Concat;
+        apply = oph_join_texts;
     }
     return oph_apply_operator(left, right, taken, apply);
 }
@@ -159,7 +159,7 @@ OPH_INLINE int oph_compare_simply(PyObject *left, PyObject *right, int relation)
     }
 #if OPH_FAST
     if (PyUnicode_CheckExact(left) && PyUnicode_CheckExact(right) && (relation == Py_EQ || relation == Py_NE))
-        return (left == right || oph_same_text(left, right)) == (relation == Py_EQ);
+        return oph_equal_texts(left, right) == (relation == Py_EQ);
 #endif
     if (oph_small_number(left, &a) && oph_small_number(right, &b)) return oph_relation_holds(relation, a < b, a == b, a > b);
     return -1;
@@ -180,7 +180,7 @@ OPH_INLINE int oph_compare_plainly(PyObject *left, PyObject *right, int relation
 PyObject *oph_compare(PyObject *left, PyObject *right, int relation, unsigned taken)
 {
     int simple = oph_compare_plainly(left, right, relation);
-    PyObject *result = simple < 0 ? PyObject_RichCompare(left, right, relation) : Py_NewRef(simple ? Py_True : Py_False);
+    PyObject *result = simple < 0 ? oph_rich_compare(left, right, relation) : Py_NewRef(simple ? Py_True : Py_False);
     oph_drop_taken(taken, 0, left);
     oph_drop_taken(taken, 1, right);
     return result;
@@ -189,21 +189,27 @@ PyObject *oph_compare(PyObject *left, PyObject *right, int relation, unsigned ta
 int oph_test(PyObject *left, PyObject *right, int relation, unsigned taken)
 {
     int simple = oph_compare_plainly(left, right, relation);
-    PyObject *result = simple < 0 ? PyObject_RichCompare(left, right, relation) : NULL;
+    PyObject *result = simple < 0 ? oph_rich_compare(left, right, relation) : NULL;
     oph_drop_taken(taken, 0, left);
     oph_drop_taken(taken, 1, right);
     return result ? oph_truth(result, 1) : simple;
 }
 
-int oph_truth(PyObject *object, unsigned taken)
+static OPH_NOINLINE int oph_truth_of_other(PyObject *object, unsigned taken)
 {
     int truth;
-    if (object == Py_True) truth = 1;
-    else if (object == Py_False || object == Py_None) truth = 0;
-    else if (PyList_CheckExact(object) || PyTuple_CheckExact(object)) truth = Py_SIZE(object) != 0;
+    if (PyList_CheckExact(object) || PyTuple_CheckExact(object)) truth = Py_SIZE(object) != 0;
     else if (PyUnicode_CheckExact(object)) truth = PyUnicode_GET_LENGTH(object) != 0;
     else if (oph_is_int(object)) truth = oph_digit_count(object) != 0;
     else truth = PyObject_IsTrue(object);
     oph_drop_taken(taken, 0, object);
     return truth;
+}
+
+int oph_truth(PyObject *object, unsigned taken)
+{
+    if (object != Py_True && object != Py_False && object != Py_None) return oph_truth_of_other(object, taken);
+    /* From 3.12 these are immortal. */
+    if (!OPH_PYTHON(12)) oph_drop_taken(taken, 0, object);
+    return object == Py_True;
 }

@@ -144,7 +144,7 @@ PyObject *oph_match_class(PyObject *subject, PyObject *kind, Py_ssize_t position
                                          : OPH_PYTHON(12) ? "called match pattern must be a class"
                                                           : "called match pattern must be a type");
     }
-    else if (oph_is_instance(subject, kind) > 0) {
+    else if (oph_is_instance(NULL, subject, kind) > 0) {
         result = match_attributes(subject, (PyTypeObject *)kind, positional, names, values);
     }
     oph_drop_taken(taken, 0, subject);

@@ -1,21 +1,53 @@
-/* Dataclasses and named tuples. Their generated methods do so little that, once recognised, they need not be called. */
+/* Dataclasses, named tuples and enums. Their standard methods do so little that, once recognised, they need not be called. */
 
 #if OPH_FAST
 
 #define OPH_MOST_COMPARED_FIELDS 8
+/* In place of a number of fields: the hash is that of the first. */
+#define OPH_HASHED_AS_FIELD (-2)
 
 /* What a dataclass compares and hashes. */
 typedef struct {
     uint32_t version;
     /* 0 if its `__eq__` is anything else. */
-    uint8_t count, is_hashed, has_slots;
+    uint8_t count, is_hashed, has_slots, is_enum;
     uint16_t places[OPH_MOST_COMPARED_FIELDS];
 } oph_record;
+
+/* Whether code of the standard library is as it was written: it has this name and mentions only these, or this one. */
+static int oph_code_is(PyCodeObject *code, const char *qualname, const char *first, const char *second)
+{
+    return PyUnicode_CompareWithASCIIString(code->co_qualname, qualname) == 0 && oph_size(code->co_names) == (second ? 2 : 1) &&
+           PyUnicode_CompareWithASCIIString(oph_tuple_item(code->co_names, 0), first) == 0 &&
+           (!second || PyUnicode_CompareWithASCIIString(oph_tuple_item(code->co_names, 1), second) == 0);
+}
+
+#define oph_code_of(function) ((function) && PyFunction_Check(function) ? (PyCodeObject *)PyFunction_GET_CODE(function) : NULL)
+
+/* `member.value` or `member.name`, borrowed, if `descriptor` is the one of `Enum` for it; else null. */
+static PyObject *oph_enum_attribute(PyObject *descriptor, PyObject *member)
+{
+    static PyObject *get_name, *getter_name;
+    /* The code of `enum.property.__get__`, and of the two getters. These are owned. */
+    static PyObject *known[3];
+    PyTypeObject *type = Py_TYPE(descriptor);
+    if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE) || strcmp(type->tp_name, "property") != 0) return NULL;
+    if (!oph_intern(&get_name, "__get__") || !oph_intern(&getter_name, "fget")) return PyErr_Clear(), NULL;
+    PyObject *get = oph_know_attribute(type, get_name)->found, *getter = oph_plain_attribute(descriptor, oph_know_attribute(type, getter_name));
+    PyCodeObject *outer = oph_code_of(get), *inner = oph_code_of(getter);
+    if (!outer || !inner) return NULL;
+    if (!known[1] && oph_code_is(inner, "Enum.value", "_value_", NULL)) known[1] = Py_NewRef(inner);
+    if (!known[2] && oph_code_is(inner, "Enum.name", "_name_", NULL)) known[2] = Py_NewRef(inner);
+    if ((PyObject *)inner != known[1] && (PyObject *)inner != known[2]) return NULL;
+    if (!known[0] && PyFunction_GET_GLOBALS(get) == PyFunction_GET_GLOBALS(getter)) known[0] = Py_NewRef(outer);
+    if ((PyObject *)outer != known[0]) return NULL;
+    return oph_plain_attribute(member, oph_know_attribute(Py_TYPE(member), oph_tuple_item(inner->co_names, 0)));
+}
 
 /* The code of a method that `dataclass` wrote; null for any other object. */
 static PyCodeObject *oph_generated_code(PyObject *function)
 {
-    PyCodeObject *code = function && PyFunction_Check(function) ? (PyCodeObject *)PyFunction_GET_CODE(function) : NULL;
+    PyCodeObject *code = oph_code_of(function);
     const char *name = code && PyUnicode_IS_ASCII(code->co_qualname) ? PyUnicode_DATA(code->co_qualname) : "";
     return strncmp(name, "__create_fn__.", 14) == 0 && PyUnicode_CompareWithASCIIString(code->co_filename, "<string>") == 0 ? code : NULL;
 }
@@ -45,6 +77,8 @@ static OPH_COLD void oph_learn_record(oph_record *record, PyTypeObject *type)
     PyCodeObject *eq = oph_generated_code(oph_find_in_class(type, eq_name)), *hash = oph_generated_code(hasher);
     Py_ssize_t count = eq ? PyTuple_GET_SIZE(eq->co_names) - 2 : 0;
     record->version = type->tp_version_tag;
+    record->is_enum = oph_code_of(hasher) && oph_code_is(oph_code_of(hasher), "Enum.__hash__", "hash", "_name_") &&
+                      !PyDict_GetItemString(PyFunction_GET_GLOBALS(hasher), "hash");
     if (count < 1 || count > OPH_MOST_COMPARED_FIELDS || type->tp_getattro != PyObject_GenericGetAttr) return;
     int is_hashed = hash && PyTuple_GET_SIZE(hash->co_names) == count + 1 &&
                     !PyDict_GetItem(PyFunction_GET_GLOBALS(hasher), PyTuple_GET_ITEM(hash->co_names, 0));
@@ -67,6 +101,11 @@ static int oph_record_fields(PyObject *object, int must_be_hashed, PyObject **fi
     oph_record *record = &records[type->tp_version_tag % 64];
     if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE) || !type->tp_version_tag) return -1;
     if (record->version != type->tp_version_tag) oph_learn_record(record, type);
+    if (record->is_enum && must_be_hashed) {
+        static PyObject *name;
+        if (!oph_intern(&name, "_name_")) return PyErr_Clear(), -1;
+        return (fields[0] = oph_plain_attribute(object, oph_know_attribute(type, name))) ? OPH_HASHED_AS_FIELD : -1;
+    }
     if (!record->count || (must_be_hashed && !record->is_hashed) || !(record->has_slots || oph_has_values(object))) return -1;
     for (int i = 0; i < record->count; i++) {
         fields[i] = record->has_slots ? *(PyObject **)((char *)object + record->places[i]) : oph_values(object)[record->places[i]];

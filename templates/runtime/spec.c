@@ -171,6 +171,7 @@ int oph_prepare(oph_spec *spec)
     if (spec->code) return 0;
     if (prepare_spec(spec) < 0) return -1;
     spec->native_arity = spec->native ? oph_parameter_count(spec) + 1 : 0;
+    spec->plain_arity = spec->kind == OPH_PLAIN && oph_parameter_count(spec) == spec->positional ? spec->positional + 1 : 0;
     return 0;
 #endif
 }

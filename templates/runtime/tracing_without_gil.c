@@ -36,7 +36,7 @@ static oph_frame *link_stand_in(PyThreadState *ts, oph_spec *spec)
         Py_DECREF(function);
         return (oph_frame *)PyErr_NoMemory();
     }
-    oph_open_frame(f, ts, function, spec, spec->statics->lines);
+    oph_start_frame(f, ts, function, spec, spec->statics->lines);
     for (int i = 0; i < spec->named_count; i++) {
         PyObject *cell = i < spec->named_count - spec->free_count ? NULL : PyCell_New(NULL);
         OPH_SPILL_OBJECT(i, cell);

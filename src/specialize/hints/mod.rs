@@ -5,6 +5,7 @@
 
 mod annotations;
 mod infer;
+pub mod layouts;
 mod library;
 pub mod outline;
 

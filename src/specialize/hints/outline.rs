@@ -46,6 +46,16 @@ pub struct Class {
     pub is_named_tuple: bool,
     pub is_enum: bool,
     pub has_slots: bool,
+    /// The names in `__slots__`.
+    pub slots: Vec<String>,
+    /// The members whose values may be objects of classes that can change.
+    pub mutable_values: Vec<String>,
+    /// Whether a class derives from it and from one of elsewhere, and so may keep its fields in a dict.
+    pub is_mixed_in: bool,
+    pub has_bases: bool,
+    pub body: Option<FuncId>,
+    /// The fields of an instance, in the order in which it is expected to keep them; see [`super::layouts`].
+    pub layout: Option<Vec<String>>,
     /// Whether a field's default comes from a call, such as `field(...)`.
     pub has_factories: bool,
 }
@@ -76,6 +86,7 @@ impl Outline {
         let mut reader = Reader { tree, ids, outline: Outline::default() };
         each_statement(&tree.body, &mut |statement| reader.name_definitions(statement));
         reader.read_body(&tree.body, FuncId::from_u32(0), None);
+        super::layouts::predict(&mut reader.outline, module);
         reader.outline
     }
 
@@ -191,7 +202,7 @@ impl Reader<'_> {
             }
             StmtKind::Assign { targets, value } => self.name_alias(targets[0], *value),
             StmtKind::AnnAssign { target, value: Some(value), .. } => self.name_alias(*target, *value),
-            StmtKind::Class(definition) => self.name_class(definition),
+            StmtKind::Class(definition) => self.name_class(statement, definition),
             _ => {}
         }
     }
@@ -202,8 +213,11 @@ impl Reader<'_> {
         }
     }
 
-    fn name_class(&mut self, definition: &ClassDef) {
-        let mut class = Class { name: definition.name.text.clone(), ..Class::default() };
+    fn name_class(&mut self, statement: &Stmt, definition: &ClassDef) {
+        let name = definition.name.text.clone();
+        let body = self.ids.get(&(statement.span.start, name.as_str())).copied();
+        let has_bases = !definition.arguments.positional.is_empty();
+        let mut class = Class { name, body, has_bases, ..Class::default() };
         for &base in &definition.arguments.positional {
             let known = self.outline.class_named(self.head(base));
             class.base = class.base.or(known);
@@ -212,6 +226,7 @@ impl Reader<'_> {
             class.is_exotic |=
                 known.is_none() && !matches!(self.head(base), "object" | "ABC" | "Generic" | "Protocol");
         }
+        let has_foreign_base = class.is_exotic;
         for &decorator in &definition.decorators {
             let is_dataclass = self.head(decorator) == "dataclass";
             class.is_dataclass |= is_dataclass;
@@ -226,6 +241,7 @@ impl Reader<'_> {
         self.outline.class_names.insert(definition.name.text.clone(), id);
         for base in self.outline.lineage(id).skip(1).collect::<Vec<_>>() {
             self.outline.classes[base].descendants += 1;
+            self.outline.classes[base].is_mixed_in |= has_foreign_base;
         }
     }
 
@@ -274,8 +290,34 @@ impl Reader<'_> {
         Some(id)
     }
 
+    /// Notes what a value that a class body binds means for the layout of its instances.
+    fn read_class_value(&mut self, class: ClassId, target: ExprId, value: ExprId) {
+        let name = self.head(target).to_owned();
+        let text = |&item: &ExprId| match &self.tree[item].kind {
+            ExprKind::Literal(Literal::Str(text)) => text.as_str().map(str::to_owned),
+            _ => None,
+        };
+        match &self.tree[value].kind {
+            ExprKind::Tuple(items) | ExprKind::List(items) if name == "__slots__" => {
+                self.outline.classes[class].slots = items.iter().filter_map(text).collect();
+            }
+            ExprKind::Literal(_) | ExprKind::Tuple(_) | ExprKind::Unary { .. } => {}
+            _ if self.head(value) == "field" => {}
+            _ => self.outline.classes[class].mutable_values.push(name),
+        }
+    }
+
     fn read_class(&mut self, definition: &ClassDef, class: Option<ClassId>) {
         each_statement(&definition.body, &mut |statement| {
+            match (&statement.kind, class) {
+                (StmtKind::Assign { targets, value }, Some(class)) => {
+                    self.read_class_value(class, targets[0], *value)
+                }
+                (&StmtKind::AnnAssign { target, value: Some(value), .. }, Some(class)) => {
+                    self.read_class_value(class, target, value)
+                }
+                _ => {}
+            }
             let (name, member) = match &statement.kind {
                 StmtKind::Function(method) => {
                     let heads = method.decorators.iter().map(|&decorator| self.head(decorator).to_owned());

@@ -12,10 +12,55 @@ OPH_INLINE Py_ssize_t oph_keys_index(const oph_keys *keys, size_t cell)
     return ((const int64_t *)cells)[cell];
 }
 
-OPH_INLINE int oph_same_text(PyObject *left, PyObject *right)
+/* Takes the next entry of keys that have room, for a key that they lack. Returns its index. */
+static Py_ssize_t oph_claim_entry(oph_keys *keys, Py_hash_t hash)
 {
+    size_t mask = ((size_t)1 << keys->log2_size) - 1, perturb = (size_t)hash, cell = perturb & mask;
+    Py_ssize_t index = keys->entry_count++;
+    void *cells = keys + 1;
+    while (oph_keys_index(keys, cell) >= 0) perturb >>= 5, cell = (cell * 5 + perturb + 1) & mask;
+    if (keys->log2_size < 8) ((int8_t *)cells)[cell] = (int8_t)index;
+    else if (keys->log2_size < 16) ((int16_t *)cells)[cell] = (int16_t)index;
+    else if (keys->log2_size < 32) ((int32_t *)cells)[cell] = (int32_t)index;
+    else ((int64_t *)cells)[cell] = index;
+    keys->usable--;
+    keys->version = 0;
+    return index;
+}
+
+/* What `object.__hash__` gives. */
+#define oph_address_hash(object) oph_as_signed((uint64_t)(uintptr_t)(object) >> 4 | (uint64_t)(uintptr_t)(object) << 60)
+
+/* Whether a str has a byte for each character. */
+#define oph_is_narrow_text(text) (PyUnicode_IS_COMPACT(text) && PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND)
+
+/* Compares the first and the last `sizeof(type)` of `length` bytes. */
+#define OPH_RETURN_ENDS_EQUAL(type, a, b, length) \
+    do { \
+        type ends[4]; \
+        memcpy(&ends[0], a, sizeof(type)), memcpy(&ends[1], (a) + (length) - sizeof(type), sizeof(type)); \
+        memcpy(&ends[2], b, sizeof(type)), memcpy(&ends[3], (b) + (length) - sizeof(type), sizeof(type)); \
+        return ends[0] == ends[2] && ends[1] == ends[3]; \
+    } while (0)
+
+/* Whether two str are equal; -1 if telling takes a call. */
+OPH_INLINE int oph_same_short_text(PyObject *left, PyObject *right)
+{
+    const char *a = (const char *)((PyASCIIObject *)left + 1), *b = (const char *)((PyASCIIObject *)right + 1);
     Py_ssize_t length = PyUnicode_GET_LENGTH(left);
-    return length == PyUnicode_GET_LENGTH(right) && PyUnicode_KIND(left) == PyUnicode_KIND(right) &&
+    if (length != PyUnicode_GET_LENGTH(right)) return 0;
+    if (length > 16 || !PyUnicode_IS_COMPACT_ASCII(left) || !PyUnicode_IS_COMPACT_ASCII(right)) return -1;
+    if (length >= 8) OPH_RETURN_ENDS_EQUAL(uint64_t, a, b, length);
+    if (length >= 4) OPH_RETURN_ENDS_EQUAL(uint32_t, a, b, length);
+    return a[0] == b[0] && a[length / 2] == b[length / 2] && a[length - (length > 0)] == b[length - (length > 0)];
+}
+
+static OPH_NOINLINE int oph_same_text(PyObject *left, PyObject *right)
+{
+    int is_same = oph_same_short_text(left, right);
+    if (is_same >= 0) return is_same;
+    Py_ssize_t length = PyUnicode_GET_LENGTH(left);
+    return PyUnicode_KIND(left) == PyUnicode_KIND(right) &&
            memcmp(PyUnicode_DATA(left), PyUnicode_DATA(right), (size_t)length * PyUnicode_KIND(left)) == 0;
 }
 
@@ -32,6 +77,13 @@ OPH_INLINE Py_ssize_t oph_find_text(const oph_keys *keys, PyObject *text)
         PyObject *key = entries[index].key;
         if (key == text || (oph_known_hash(key) == hash && oph_same_text(key, text))) return index;
     }
+}
+
+/* The place of the value at an index, in a dict whose keys are all str. */
+OPH_INLINE PyObject **oph_text_value_at(PyObject *dict, Py_ssize_t index)
+{
+    char *values = (char *)((PyDictObject *)dict)->ma_values;
+    return values ? (PyObject **)(values + OPH_VALUES_HEADER) + index : &((oph_text_entry *)oph_entries_of(oph_keys_of(dict)))[index].value;
 }
 
 /* Whether `dict` is one in which oph_place_of_name can search. */
@@ -58,6 +110,12 @@ OPH_INLINE unsigned oph_watchers_of(PyObject *dict)
 
 /* Whether no watcher but ours, given plus one, needs to hear of a store to `dict`. */
 #define oph_is_only_watcher(dict, watcher) (oph_watchers_of(dict) == 1u << (watcher) >> 1)
+
+/* Whether a dict may be changed with nobody being told. On 3.11 a namespace shows changes in its version. */
+#define oph_is_unwatched_dict(dict) (OPH_PYTHON(12) ? oph_watchers_of(dict) == 0 : oph_keys_of(dict)->kind == OPH_GENERAL_KEYS)
+
+/* Whether the collector may ever have to look into an object. */
+#define oph_may_be_tracked(object) (PyType_IS_GC(Py_TYPE(object)) && (!PyTuple_CheckExact(object) || oph_is_tracked(object)))
 
 /* The keys that index the values of a class's instances, if they may have such values. */
 static oph_keys *oph_shared_keys(PyTypeObject *type)
@@ -87,6 +145,13 @@ OPH_INLINE PyObject *oph_instance_dict(PyObject *object)
     PyTypeObject *type = Py_TYPE(object);
     if (type->tp_flags & Py_TPFLAGS_MANAGED_DICT) return ((PyObject **)object)[-3];
     return type->tp_dictoffset ? *(PyObject **)((char *)object + type->tp_dictoffset) : NULL;
+}
+
+/* The bytes before an instance of a class written in Python: the collector's, and those for its dict and weak references. */
+static uint16_t oph_header_size(PyTypeObject *type)
+{
+    int is_managed = type->tp_flags & Py_TPFLAGS_MANAGED_DICT || (OPH_PYTHON(12) && type->tp_weaklistoffset < 0);
+    return (is_managed ? 4 : 2) * sizeof(PyObject *);
 }
 
 /* The first weak reference to an instance of a class written in Python, or null. */

@@ -20,7 +20,8 @@
 OPH_INLINE int64_t oph_compact_value(PyObject *number)
 {
 #if OPH_PYTHON(12)
-    return oph_sign(number) * oph_digits(number)[0];
+    int64_t magnitude = oph_digits(number)[0];
+    return oph_unlikely(oph_long_tag(number) & 2) ? -magnitude : magnitude;
 #else
     return (int64_t)oph_long_size(number) * oph_digits(number)[0];
 #endif
@@ -113,6 +114,29 @@ OPH_INLINE void oph_note_new_value(PyObject **values, size_t index)
     bytes[-2] = size;
 #endif
 }
+
+/* Records that the first `count` of `indices` are the values that a blank instance has been given, in order. */
+OPH_INLINE void oph_note_first_values(PyObject **values, const uint8_t *indices, int count)
+{
+    uint8_t *bytes = (uint8_t *)values;
+#if OPH_PYTHON(13)
+    /* There is room for a multiple of eight. */
+    uint8_t *order = bytes + bytes[-OPH_VALUES_HEADER] * sizeof(PyObject *);
+    memcpy(order, indices, 8);
+    if (count > 8) memcpy(order + 8, indices + 8, 8);
+    bytes[1 - OPH_VALUES_HEADER] = (uint8_t)count;
+#else
+    for (int i = 0; i < count; i++) bytes[-3 - i] = indices[i];
+    bytes[-2] = (uint8_t)count;
+#endif
+}
+
+/* For an object whose class takes part in collection. */
+#ifdef Py_GIL_DISABLED
+#define oph_is_tracked(object) PyObject_GC_IsTracked(object)
+#else
+#define oph_is_tracked(object) (((uintptr_t *)(object))[-2] != 0)
+#endif
 
 /* The hash of an exact str, or -1 if it is not yet known. */
 #define oph_known_hash(text) (((PyASCIIObject *)(text))->hash)

@@ -4,9 +4,10 @@
    back leaves them there. A program starts with `@` and the resume point.
 
    On the way out, instructions push objects on a stack:
-     L  the frame is linked         !  an error is set         z  null
+     L  the frame is open           !  an error is set         z  null
      r  a borrowed word             o  an owned word           x  release an owned word, after all else
      b i u f n c  a bool, int, unsigned, float, real or character; after `m`, an owned word that may be its box
+     B  an empty list, dict or set
      T  a tuple    I  an instance of the class below its fields, by a site    a  a method, by class and name
      R  a range    S V D  an iterator over a sequence, backwards, or over a dict    E  enumerate    Z  zip
      d  remember the top    g  push what was remembered    =  pop into a slot    k K  a flag or int into a raw word
@@ -22,7 +23,7 @@ typedef struct {
     oph_saved *word;
 } oph_program;
 
-static int64_t oph_read_wide_number(oph_program *program)
+OPH_INLINE int64_t oph_read_wide_number(oph_program *program)
 {
     int64_t number = 0;
     while (*program->next >= '0' && *program->next <= '9') number = number * 10 + (*program->next++ - '0');
@@ -31,7 +32,7 @@ static int64_t oph_read_wide_number(oph_program *program)
 
 #define oph_read_number(program) ((int)oph_read_wide_number(program))
 
-static int oph_accept(oph_program *program, char letter) { return *program->next == letter && program->next++; }
+OPH_INLINE int oph_accept(oph_program *program, char letter) { return *program->next == letter && program->next++; }
 
 #define oph_read_int(program) oph_as_signed((program)->word++->word)
 #define oph_raw_word(f, index) ((char *)(f) + OPH_FRAME_SIZE((f)->function->spec->slot_count + (index)))
@@ -64,9 +65,11 @@ static PyObject *oph_make_compound(char letter, int number, PyObject **parts, co
         for (int i = 0; i < number; i++) Py_INCREF(parts[i]);
         return oph_new_tuple(parts, number);
     case 'I':
-        if (!(made = oph_new_instance(words[0].pointer, parts[0]))) return NULL;
-        for (int i = 0; i < number; i++) oph_init_field(words[0].pointer, made, i, Py_NewRef(parts[i + 1]));
+        if (!(made = oph_new_instance(words[0].pointer, parts[0], number))) return NULL;
+        for (int i = 0; i < number; i++) oph_init_field(words[0].pointer, oph_new_fields(words[0].pointer, made), i, Py_NewRef(parts[i + 1]));
         return made;
+    case 'B':
+        return number == 0 ? oph_empty_list() : number == 1 ? oph_empty_dict() : oph_empty_set();
     case 'a':
         return oph_method_of(words[0].pointer, words[1].pointer);
     case 'R':
@@ -92,7 +95,7 @@ static PyObject *oph_make_compound(char letter, int number, PyObject **parts, co
 }
 
 /* Fills the frame. Returns -1 if memory ran out, and some slots are left empty. */
-static int oph_run_exit(oph_frame *f, oph_program program)
+static OPH_HOT int oph_run_exit(oph_frame *f, oph_program program)
 {
     size_t room = strlen(program.next) / 2 + 2;
     PyObject *stack[room], *remembered[room], *discarded[room], **top = stack;
@@ -124,6 +127,7 @@ static int oph_run_exit(oph_frame *f, oph_program program)
             continue;
         case 'T': case 'Z': part_count = number, word_count = 0; break;
         case 'I': part_count = number + 1; break;
+        case 'B': part_count = word_count = 0; break;
         case 'a': part_count = 0, word_count = 2; break;
         case 'R': part_count = 0, word_count = 3; break;
         case 'D': word_count = 3; break;
@@ -316,23 +320,24 @@ static unsigned short oph_next_patience(oph_spec *spec, int has_lasted)
 }
 
 /* Gets the frame ready for the generic body. Returns -1 if memory ran out. */
-static int oph_start_exit(oph_frame *f, PyThreadState *ts, oph_function *function, oph_program program)
+static int oph_start_exit(oph_frame *f, oph_frame *caller, oph_function *function, oph_program program)
 {
     oph_spec *spec = function->spec;
     oph_log_exit(spec, program.next);
     program.next++;
-    int resume = oph_read_number(&program), is_linked = oph_accept(&program, 'L');
-    PyObject *error = oph_take_error();
+    int resume = oph_read_number(&program), is_open = oph_accept(&program, 'L');
+    PyObject *error = oph_failed(caller) ? oph_take_error() : NULL;
     if (!oph_accept(&program, '!')) Py_CLEAR(error);
-    if (!is_linked) oph_link_fast_frame(f, ts, function, spec, spec->statics->lines, 0);
+    if (is_open) oph_show_frames(f);
+    else oph_link_fast_frame(f, caller, function, spec, spec->statics->lines, 0);
     if (spec->kind == OPH_PLAIN) oph_start_locals(f, spec, 0);
     f->resume = resume;
     if (oph_run_exit(f, program) < 0) return Py_XDECREF(error), PyErr_NoMemory(), -1;
-    oph_restore_error(error);
+    if (error) oph_restore_error(error);
     return 0;
 }
 
-int oph_leave_fast_body(oph_frame *f, PyThreadState *ts, oph_function *function, oph_saved *saved, const char *program,
+int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function, oph_saved *saved, const char *program,
                         const char *ways_back)
 {
     enum { LASTING_NANOSECONDS = 700 };
@@ -340,7 +345,7 @@ int oph_leave_fast_body(oph_frame *f, PyThreadState *ts, oph_function *function,
     PyObject *result = NULL;
     /* No program: a generator goes on where its generic body was suspended. */
     int has_lasted = program && ways_back && oph_nanoseconds() - spec->returned_at > LASTING_NANOSECONDS;
-    int status = program ? oph_start_exit(f, ts, function, (oph_program){program, saved}) : 0;
+    int status = program ? oph_start_exit(f, caller, function, (oph_program){program, saved}) : 0;
     if (program) f->patience = ways_back ? oph_next_patience(spec, has_lasted) : 0;
     while (status == 0) {
         result = spec->generic(f);
@@ -353,7 +358,7 @@ int oph_leave_fast_body(oph_frame *f, PyThreadState *ts, oph_function *function,
     }
     if (spec->kind == OPH_PLAIN) {
         if (!result) oph_note_error(f);
-        oph_unlink_frame(f, ts);
+        oph_unlink_frame(f, f->ts);
         oph_close_frame(f, spec->slot_count);
         if (!ways_back) oph_note_miss(spec);
     }
@@ -361,8 +366,9 @@ int oph_leave_fast_body(oph_frame *f, PyThreadState *ts, oph_function *function,
     return 0;
 }
 
-oph_word oph_decline_call(PyThreadState *ts, oph_function *function, oph_saved *saved, int objects)
+oph_word oph_decline_call(oph_frame *caller, oph_function *function, oph_saved *saved, int objects)
 {
+    PyThreadState *ts = caller->ts;
     oph_spec *spec = function->spec;
     int count = spec->native_arity - 1, may_succeed = spec->assumptions && !oph_is_trusted(function, spec);
     PyObject *parameters[OPH_MOST_WORDS];
@@ -371,6 +377,7 @@ oph_word oph_decline_call(PyThreadState *ts, oph_function *function, oph_saved *
         words[i] = saved[i].word;
         may_succeed |= objects >> i & !oph_is_object_word(words[i]);
     }
+    oph_show_frames(caller);
     if (oph_recursion_remaining(ts) > 0 && oph_entry_is_slow(ts, saved)) {
         if (oph_enter_slowly(ts) < 0) return 0;
         may_succeed |= !oph_entry_is_slow(ts, saved);
@@ -378,11 +385,8 @@ oph_word oph_decline_call(PyThreadState *ts, oph_function *function, oph_saved *
     oph_log_exit(spec, "declined");
     if (oph_box_words(words, count, parameters) < 0) return 0;
     if (may_succeed && oph_establish_trust(function))
-        return oph_object_word(oph_run_native(ts, function, parameters, (1u << count) - 1));
+        return oph_object_word(oph_call_native(caller, (PyObject *)function, NULL, parameters, count, (4u << count) - 4));
     oph_note_miss(spec);
-    return oph_object_word(oph_run_generic(ts, function, parameters));
+    return oph_object_word(oph_run_generic(ts, function, parameters, count));
 }
-
-void oph_detach_fast_frame(oph_frame *f) { oph_detach_frame(f); }
-
 #endif

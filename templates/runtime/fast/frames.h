@@ -1,7 +1,10 @@
 /* A fast body's frame, its assumptions, and its ways to the generic body.
 
-   The macros stand in a fast body, where `ts`, `function`, `f`, `k` and `saved` exist. Its frame is linked
-   only once foreign code is about to run, and shows no locals. */
+   The macros stand in a fast body, where `caller`, `ts`, `function`, `f`, `k` and `saved` exist.
+
+   Its frame shows no locals, and is made by degrees. Before a native call it is *opened*: it counts towards the recursion
+   limit, and knows its caller and its line. Only when foreign code is about to run is it *linked*, together with the
+   open frames of its callers. */
 
 /* For the generic body, at a loop header. */
 #define oph_wants_fast_body() (OPH_FAST && f->patience && --f->patience == 0)
@@ -26,8 +29,11 @@ typedef union {
 #define oph_holds(condition) (condition)
 #define oph_can_link() (oph_recursion_remaining(ts) > 0 && !oph_entry_is_slow(ts, saved))
 #define oph_is_unwatched(spec, level) (!oph_is_watched(ts, spec, level))
-#define oph_link(spec, named_count) oph_link_fast_frame(f, ts, function, spec, k->head.lines, named_count)
-#define oph_unlink() oph_unlink_fast_frame(f, ts)
+#define oph_open() oph_open_frame(f, caller, ts, function, k->head.lines)
+/* The first is for a frame that is not open, and the second for one that is. */
+#define oph_link(spec, named_count) oph_link_fast_frame(f, caller, function, spec, k->head.lines, named_count)
+#define oph_show() oph_show_frames(f)
+#define oph_close() oph_close_fast_frame(f, ts)
 
 #if defined(__TINYC__) && !OPH_PYTHON(13)
 /* The generic body must find the countdown about to run out too. */
@@ -36,19 +42,46 @@ typedef union {
 #define oph_is_calm() (!oph_interrupted(ts))
 #endif
 
-OPH_INLINE void oph_link_fast_frame(oph_frame *f, PyThreadState *ts, oph_function *function, const oph_spec *spec,
+OPH_INLINE void oph_open_frame(oph_frame *f, oph_frame *caller, PyThreadState *ts, oph_function *function, oph_instruction *instruction)
+{
+    f->ts = ts;
+    f->caller = caller;
+    f->function = function;
+    oph_frame_instruction(&f->py) = instruction;
+    oph_recursion_remaining(ts)--;
+}
+
+OPH_API void oph_link_open_frames(oph_frame *f);
+
+OPH_INLINE void oph_show_frames(oph_frame *f)
+{
+    if (f->caller) oph_link_open_frames(f);
+}
+
+/* The frame has room for one more slot than it needs. */
+OPH_INLINE void oph_empty_slots(oph_frame *f, int count)
+{
+    for (int i = 0; i < count; i += 2) OPH_SLOT(i) = OPH_SLOT(i + 1) = OPH_EMPTY_SLOT;
+}
+
+OPH_INLINE void oph_link_fast_frame(oph_frame *f, oph_frame *caller, oph_function *function, const oph_spec *spec,
                                     oph_instruction *instruction, int named_count)
 {
-    oph_open_frame(f, ts, function, spec, instruction);
-    for (int i = 0; i < named_count; i += 2) OPH_SLOT(i) = OPH_SLOT(i + 1) = OPH_EMPTY_SLOT;
+    PyThreadState *ts = caller->ts;
+    oph_show_frames(caller);
+    oph_start_frame(f, ts, function, spec, instruction);
+    oph_empty_slots(f, named_count);
     oph_link_frame(f, ts);
 }
 
 OPH_API OPH_COLD void oph_detach_fast_frame(oph_frame *f);
 
-OPH_INLINE void oph_unlink_fast_frame(oph_frame *f, PyThreadState *ts)
+/* For a frame that is open, and may be linked. */
+OPH_INLINE void oph_close_fast_frame(oph_frame *f, PyThreadState *ts)
 {
-    oph_unlink_frame(f, ts);
+    oph_recursion_remaining(ts)++;
+    if (f->caller) return;
+    oph_current_frame(ts) = f->py.previous;
     if (oph_unlikely((uintptr_t)f->py.frame_obj | (uintptr_t)f->py.f_locals)) oph_detach_fast_frame(f);
 }
 
@@ -62,6 +95,7 @@ OPH_INLINE uint64_t oph_assumed_epoch(const oph_module *module)
 }
 #endif
 
+#define oph_shares_module(callee) (((oph_function *)(callee))->module == function->module)
 #define oph_is_trusted(function, spec) ((spec)->trusted_epoch == oph_assumed_epoch((function)->module))
 #define oph_assumed(index) k->assumed[index]
 
@@ -82,14 +116,14 @@ OPH_INLINE PyObject *oph_default(PyObject *callee, Py_ssize_t from_end)
 
 /* Runs a call whose arguments are in `saved` some other way, as its entry's guards have failed. The bits
    of `objects` name the parameters that must not be tagged. */
-OPH_API OPH_COLD oph_word oph_decline_call(PyThreadState *ts, oph_function *function, oph_saved *saved, int objects);
-#define oph_decline(objects) oph_decline_call(ts, function, saved, objects)
+OPH_API OPH_COLD oph_word oph_decline_call(oph_frame *caller, oph_function *function, oph_saved *saved, int objects);
+#define oph_decline(objects) oph_decline_call(caller, function, saved, objects)
 
 /* Makes the generic body's variables by `program`, and runs it. Returns 0 when it has finished, with its
    result in `saved[0]`, or the number of the way back that it has taken, with that way's words in `saved`. */
-OPH_API OPH_COLD int oph_leave_fast_body(oph_frame *f, PyThreadState *ts, oph_function *function, oph_saved *saved,
+OPH_API OPH_COLD int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function, oph_saved *saved,
                                          const char *program, const char *ways_back);
-#define oph_leave(program, ways_back) oph_leave_fast_body(f, ts, function, saved, program, ways_back)
+#define oph_leave(program, ways_back) oph_leave_fast_body(f, caller, function, saved, program, ways_back)
 
 /* ---- Generators ---- */
 
@@ -98,6 +132,10 @@ OPH_API OPH_COLD int oph_leave_fast_body(oph_frame *f, PyThreadState *ts, oph_fu
 #define oph_take_sent() oph_exchange(&f->sent, NULL)
 #define oph_generator_of(f) ((oph_generator *)((char *)(f) - offsetof(oph_generator, frame)))
 #define oph_yield_word(word) (oph_generator_of(f)->yields_words ? (word) : oph_object_word(oph_take_word(word)))
+
+/* Steals the word if the generator's consumer has a sink that takes it. */
+OPH_API int oph_absorb(oph_sink *sink, oph_word word);
+#define oph_is_absorbed(word) (oph_generator_of(f)->sink && oph_absorb(oph_generator_of(f)->sink, word))
 
 OPH_INLINE PyObject *oph_exchange_slot(oph_slot *slot)
 {

@@ -7,7 +7,6 @@
 #if OPH_FAST
 
 #define oph_member(owner, site) oph_get_attr(f, owner, site, 0)
-#define oph_class_of(object) ((PyObject *)oph_type(object))
 #define oph_way_matches(key, type) ((uint32_t)(key) == (type)->tp_version_tag + 1)
 
 /* The high half is the field's offset. */
@@ -47,7 +46,51 @@ OPH_INLINE PyObject **oph_field_place_named(PyObject *object, void *site, uint32
     return oph_likely(place && *place) ? place : oph_make_field(object, site, mask, name, layout);
 }
 
+/* ---- Fields at places that are known at translation; see cpython/shared_keys.c. ---- */
+
+/* Stands for the fields of an object that has them elsewhere, and so reads as unset. */
+#define OPH_MOST_PLACED_FIELDS 24
+OPH_API PyObject *oph_no_fields[OPH_MOST_PLACED_FIELDS];
+
+#define oph_fields_in(object, layout) \
+    ((layout) == OPH_VALUES_LAYOUT ? oph_values(object) : (layout) == OPH_TUPLE_LAYOUT ? oph_tuple_items(object) : (PyObject **)((object) + 1))
+
+#define oph_has_fields(way, object, names, layout) \
+    (oph_way_matches(way, oph_type(object)) && ((layout) != OPH_VALUES_LAYOUT || oph_has_values(object)) && \
+     ((layout) != OPH_TUPLE_LAYOUT || oph_size(object) >= oph_size(*(names))))
+
+OPH_API OPH_PURE OPH_COLD void *oph_learn_fields(PyObject *object, oph_field_way *way, PyObject *const *names, int layout, int is_stored);
+
+/* The array of an object's fields, which is good until foreign code runs. `names` is a tuple of those that the site
+   uses, each at its index, with None in between. The high half of a way has the version that was last refused. */
+OPH_INLINE void *oph_fields_named(PyObject *object, void *site, uint32_t mask, PyObject *const *names, int layout, int is_stored)
+{
+    oph_field_way *way = (oph_field_way *)site + (oph_version(object) & mask);
+    if (oph_likely(oph_has_fields(*way, object, names, layout))) return oph_fields_in(object, layout);
+    return oph_learn_fields(object, way, names, layout, is_stored);
+}
+
+OPH_API OPH_PURE OPH_COLD PyObject *oph_find_field(PyObject *object, PyObject *const *names, int index);
+OPH_API PyObject **oph_add_field(PyObject *object, PyObject **fields, PyObject *const *names, int index, int layout);
+
+/* These two are as the ones above. */
+OPH_INLINE PyObject *oph_field_at_named(PyObject *object, void *fields, PyObject *const *names, int index)
+{
+    PyObject *value = ((PyObject **)fields)[index];
+    return oph_likely(value) ? value : oph_find_field(object, names, index);
+}
+
+OPH_INLINE PyObject **oph_field_place_at_named(PyObject *object, void *fields, PyObject *const *names, int index, int layout)
+{
+    PyObject **place = (PyObject **)fields + index;
+    if (!place) oph_unreachable();
+    return oph_likely(*place) ? place : oph_add_field(object, fields, names, index, layout);
+}
+
 /* A name goes by its address, so that only a miss loads it. */
+#define oph_fields(object, site, mask, names, ...) oph_fields_named(object, site, mask, &(names), __VA_ARGS__)
+#define oph_field_at(object, fields, names, index) oph_field_at_named(object, fields, &(names), index)
+#define oph_field_place_at(object, fields, names, ...) oph_field_place_at_named(object, fields, &(names), __VA_ARGS__)
 #define oph_field(object, site, mask, name, layout) oph_field_named(object, site, mask, &(name), layout)
 #define oph_field_place(object, site, mask, name, layout) oph_field_place_named(object, site, mask, &(name), layout)
 #define oph_find_method(object, site, mask, name, count) oph_find_method_named(object, site, mask, &(name), count)
@@ -58,11 +101,14 @@ OPH_INLINE PyObject **oph_field_place_named(PyObject *object, void *site, uint32
 typedef struct {
     uint64_t key;
     PyObject *function;
-    /* A native entry; or what else an expected function depends on, its module or the class before it. */
-    void *detail, *padding;
+    /* A native entry; or for `super`, the class before the function's. */
+    void *detail;
+    /* Null unless the function is a compiled one. */
+    oph_spec *spec;
 } oph_method_way;
 
 #define oph_way_function(way) (((oph_method_way *)(way))->function)
+#define oph_way_spec(way) (((oph_method_way *)(way))->spec)
 #define oph_way_entry(way) (((oph_method_way *)(way))->detail)
 #define oph_method_way_of(object, site, mask) ((oph_method_way *)(site) + (oph_version(object) & (mask)))
 
@@ -74,9 +120,9 @@ OPH_INLINE int oph_method_is_current(uint64_t key, PyObject *object)
 
 OPH_API OPH_COLD oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject *name, int count);
 OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_expected(PyObject *object, PyTypeObject *type, oph_method_way *way, PyObject *name,
-                                                       oph_spec *spec, oph_module *module, int is_property);
+                                                       oph_spec *spec, int is_property);
 OPH_API OPH_COLD PyObject *oph_learn_super(PyObject *object, oph_method_way *way, PyObject *name, PyObject *start,
-                                           oph_spec *spec, oph_module *module);
+                                           oph_spec *spec);
 
 /* The methods that the next functions find are pinned, and so need no counting.
 
@@ -87,42 +133,36 @@ OPH_INLINE oph_method_way *oph_find_method_named(PyObject *object, void *site, u
     return oph_likely(oph_method_is_current(way->key, object)) ? way : oph_learn_method(object, way, *name, count);
 }
 
-OPH_INLINE int oph_has_spec(PyObject *method, oph_spec *spec, oph_function *caller)
-{
-    return oph_is_function(method) && ((oph_function *)method)->spec == spec && ((oph_function *)method)->module == caller->module;
-}
-
 OPH_INLINE PyObject *oph_present(PyObject *object)
 {
     if (!object) oph_unreachable();
     return object;
 }
 
-/* The method or the property's getter, borrowed, if it was made from `spec` in the module of `caller`. */
-OPH_INLINE PyObject *oph_expect_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, oph_spec *spec,
-                                       oph_function *caller, int is_property)
+/* The method or the property's getter, borrowed, if it was made from `spec`. */
+OPH_INLINE PyObject *oph_expect_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, oph_spec *spec, int is_property)
 {
     oph_method_way *way = oph_method_way_of(object, site, mask);
-    if (oph_likely(oph_method_is_current(way->key, object) && way->detail == caller->module)) return oph_present(way->function);
-    return oph_learn_expected(object, oph_type(object), way, *name, spec, caller->module, is_property);
+    if (oph_likely(oph_method_is_current(way->key, object))) return oph_present(way->function);
+    return oph_learn_expected(object, oph_type(object), way, *name, spec, is_property);
 }
 
 /* The same, for an instance that has not been allocated. */
-OPH_INLINE PyObject *oph_expect_in_class(PyObject *class, void *site, PyObject *name, oph_spec *spec, oph_function *caller,
+OPH_INLINE PyObject *oph_expect_in_class(PyObject *class, void *site, PyObject *name, oph_spec *spec,
                                          int is_property)
 {
     oph_method_way *way = site;
-    if (oph_likely(oph_way_matches(way->key, (PyTypeObject *)class) && way->detail == caller->module)) return oph_present(way->function);
-    return oph_learn_expected(NULL, (PyTypeObject *)class, way, name, spec, caller->module, is_property);
+    if (oph_likely(oph_way_matches(way->key, (PyTypeObject *)class))) return oph_present(way->function);
+    return oph_learn_expected(NULL, (PyTypeObject *)class, way, name, spec, is_property);
 }
 
 OPH_INLINE PyObject *oph_expect_super(PyObject *object, void *site, uint32_t mask, PyObject *name, PyObject *class_cell,
-                                      oph_spec *spec, oph_function *caller)
+                                      oph_spec *spec)
 {
     oph_method_way *way = oph_method_way_of(object, site, mask);
     PyObject *start = *oph_cell_place(class_cell);
     if (oph_likely(oph_way_matches(way->key, oph_type(object)) && way->detail == start)) return oph_present(way->function);
-    return oph_learn_super(object, way, name, start, spec, caller->module);
+    return oph_learn_super(object, way, name, start, spec);
 }
 
 OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_class_value(PyObject *class, oph_method_way *way, PyObject *name);
@@ -149,8 +189,8 @@ typedef struct {
     /* A dataclass's `__init__` or a named tuple's `__new__`, for its defaults. Borrowed. */
     PyObject *initialiser;
     int has_slots, tuple_size;
-    /* Offsets in the object, or else indices among its values. */
-    uint16_t places[16];
+    /* For each field, its index among the values, or else among the words of the object. */
+    uint8_t places[16];
 } oph_class_site;
 
 OPH_API OPH_COLD void oph_learn_class(oph_class_site *site, PyObject *class, const char *fields);
@@ -169,14 +209,9 @@ OPH_INLINE PyObject *oph_field_default(oph_class_site *site, Py_ssize_t from_end
     return defaults && oph_size(defaults) >= from_end ? oph_tuple_items(defaults)[oph_size(defaults) - from_end] : NULL;
 }
 
-OPH_API PyObject *oph_new_instance(oph_class_site *site, PyObject *class);
-
-/* Steals `value`. The fields of a new instance are set in order. */
-OPH_INLINE void oph_init_field(const oph_class_site *site, PyObject *object, int index, PyObject *value)
-{
-    size_t place = site->places[index];
-    if (site->has_slots) *(PyObject **)((char *)object + place) = value;
-    else oph_values(object)[place] = value, oph_note_new_value(oph_values(object), place);
-}
-
+/* Set the first `count` fields before anything can run. */
+OPH_API PyObject *oph_new_instance(oph_class_site *site, PyObject *class, int count);
+#define oph_new_fields(site, object) (((oph_class_site *)(site))->has_slots ? (PyObject **)(object) : oph_values(object))
+/* Steals `value`. */
+#define oph_init_field(site, fields, index, value) (((PyObject **)(fields))[((oph_class_site *)(site))->places[index]] = (value))
 #endif

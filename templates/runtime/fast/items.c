@@ -1,4 +1,4 @@
-/* The out-of-line parts of stores, lists and builtins. */
+/* The out-of-line parts of truth, stores and lists. */
 
 #if OPH_FAST
 
@@ -15,6 +15,9 @@ int oph_plain_truth(PyObject *object)
     if (!(type->tp_as_number && type->tp_as_number->nb_bool) && !(type->tp_as_mapping && type->tp_as_mapping->mp_length) &&
         !(type->tp_as_sequence && type->tp_as_sequence->sq_length))
         return 1;
+    if (type->tp_as_mapping && !(type->tp_as_number && type->tp_as_number->nb_bool) &&
+        (type->tp_as_mapping->mp_length == PyTuple_Type.tp_as_mapping->mp_length || type->tp_as_mapping->mp_length == PyList_Type.tp_as_mapping->mp_length))
+        return Py_SIZE(object) != 0;
     if (!(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) || strcmp(type->tp_name, "collections.deque") != 0) return -1;
     deque_type = (PyTypeObject *)Py_NewRef(type);
     return Py_SIZE(object) != 0;
@@ -49,24 +52,16 @@ int oph_replace_with_float(void *place, double value)
     return oph_is_replaceable(oph_object_at(place)) && oph_replace(place, oph_box_float(value));
 }
 
-/* Through the list's own append, so that it grows as it would have. */
-int oph_grow_list(PyObject *list)
+PyObject *oph_list_pop(PyObject *object)
 {
-    if (PyList_Append(list, Py_None) < 0) return 0;
-    oph_size(list)--;
-    Py_DECREF(Py_None);
-    return 1;
-}
-
-PyObject *oph_list_pop(PyObject *list)
-{
-    Py_ssize_t size = oph_size(list);
-    if (size == 0) return NULL;
-    PyObject *last = oph_list_items(list)[size - 1];
-    if (size - 1 >= ((PyListObject *)list)->allocated / 2) return oph_size(list) = size - 1, last;
-    /* The list would shrink. */
-    Py_INCREF(last);
-    if (PyList_SetSlice(list, size - 1, size, NULL) < 0) Py_CLEAR(last);
+    PyListObject *list = (PyListObject *)object;
+    Py_ssize_t size = oph_size(list) - 1, room = oph_list_room_for(size);
+    if (size < 0) return NULL;
+    PyObject *last = list->ob_item[oph_size(list) = size], **items;
+    if (size >= list->allocated / 2) return last;
+    if (size == 0) oph_strip_list(list);
+    else if (room != list->allocated && (items = PyMem_Realloc(list->ob_item, (size_t)room * sizeof *items)))
+        list->ob_item = items, list->allocated = room;
     return last;
 }
 
@@ -75,96 +70,4 @@ int oph_grow_bytearray(PyObject *array, int byte)
     Py_ssize_t size = oph_size(array);
     return PyByteArray_Resize(array, size + 1) == 0 && oph_bytearray_set(array, size, byte);
 }
-
-int oph_is_instance(PyObject *object, PyObject *class)
-{
-    static PyObject *name, *plain;
-    PyTypeObject *type = Py_TYPE(object);
-    if ((PyObject *)type == class) return 1;
-    if (!PyType_CheckExact(class)) return PyObject_IsInstance(object, class);
-    PyObject *order = type->tp_mro;
-    for (Py_ssize_t i = 1; order && i < PyTuple_GET_SIZE(order); i++)
-        if (PyTuple_GET_ITEM(order, i) == class) return 1;
-    /* An object may claim another `__class__`. */
-    if (!plain && oph_intern(&name, "__class__")) plain = oph_find_in_class(&PyBaseObject_Type, name);
-    if (!plain) return -1;
-    if (order && type->tp_getattro == PyObject_GenericGetAttr && oph_know_attribute(type, name)->found == plain) return 0;
-    return PyObject_IsInstance(object, class);
-}
-
-static OPH_NOINLINE oph_word oph_finish_step(PySendResult outcome, PyObject *result)
-{
-    if (outcome == PYGEN_RETURN) Py_CLEAR(result);
-    return oph_object_word(result);
-}
-
-/* oph_send of None, for a consumer that takes words. */
-OPH_INLINE oph_word oph_step_generator(oph_frame *f, oph_generator *generator)
-{
-    PyThreadState *ts = f->ts;
-    PyObject *result;
-    PySendResult outcome;
-    if (oph_unlikely(generator->status > OPH_SUSPENDED || generator->delegate || oph_recursion_remaining(ts) <= 0 ||
-                     oph_entry_is_slow(ts, &result))) {
-        outcome = oph_send_slowly(generator, Py_None, &result);
-        return oph_finish_step(outcome, result);
-    }
-    generator->frame.sent = generator->status == OPH_CREATED ? NULL : Py_NewRef(Py_None);
-    oph_enter_generator(generator, ts);
-    generator->yields_words = 1;
-    result = generator->spec->body(&generator->frame);
-    generator->yields_words = 0;
-    if (oph_unlikely(generator->frame.state != OPH_YIELDED)) {
-        outcome = oph_settle_generator(generator, &result);
-        return oph_finish_step(outcome, result);
-    }
-    oph_leave_generator(generator, ts);
-    return oph_object_word(result);
-}
-
-oph_word oph_next_word(oph_frame *f, PyObject *iterator)
-{
-    oph_word word;
-    if (oph_is_generator(iterator)) return oph_step_generator(f, (oph_generator *)iterator);
-    if (Py_IS_TYPE(iterator, &PyListIter_Type)) {
-        oph_sequence_iterator *items = (oph_sequence_iterator *)iterator;
-        if (items->sequence && oph_is_within(items->index, oph_size(items->sequence)))
-            return oph_object_word(Py_NewRef(oph_list_item(items->sequence, items->index++)));
-    }
-    else if (Py_IS_TYPE(iterator, &PyRangeIter_Type)) {
-        oph_range_iterator *range = (oph_range_iterator *)iterator;
-        if (oph_range_left(range) > 1 && oph_tag_int(oph_range_next(range), &word)) return oph_range_advance(range), word;
-    }
-    return oph_object_word(oph_next(f, iterator));
-}
-
-int oph_any_is(oph_frame *f, PyObject *iterable, int truth)
-{
-    PyObject *iterator = PyObject_GetIter(iterable), *item;
-    int found = !truth;
-    if (!iterator) return -1;
-    while (found == !truth && (item = oph_take_word(oph_next_word(f, iterator)))) found = oph_truth(item, 1);
-    Py_DECREF(iterator);
-    return oph_failed(f) ? -1 : found == truth;
-}
-
-/* Adds up a generator's ints here, and leaves anything else to the builtin. */
-oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable)
-{
-    int64_t total = 0, item, next;
-    oph_word word;
-    if (!oph_is_generator(iterable)) return oph_object_word(PyObject_CallOneArg(builtin, iterable));
-    while ((word = oph_settle_result(oph_next_word(f, iterable))) && oph_word_int(word, &item) && oph_add_int(total, item, &next)) {
-        oph_release_word(word);
-        total = next;
-    }
-    if (!word) return oph_failed(f) ? 0 : oph_int_word(0, total);
-    PyObject *other = oph_take_word(word), *start = other ? oph_box_int(total) : NULL, *sum;
-    if (!start) return Py_XDECREF(other), 0;
-    if (!(start = oph_add(start, other, 3))) return 0;
-    sum = PyObject_CallFunctionObjArgs(builtin, iterable, start, NULL);
-    Py_DECREF(start);
-    return oph_object_word(sum);
-}
-
 #endif

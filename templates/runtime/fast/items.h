@@ -3,6 +3,7 @@
 #if OPH_FAST
 
 #define OPH_NONE_TYPE oph_type(Py_None)
+#define oph_class_of(object) ((PyObject *)oph_type(object))
 #define oph_has_class(object, class) (oph_type(object) == (class))
 #define oph_object_at(place) (*(PyObject **)(place))
 #define oph_is_filled(place) (oph_object_at(place) != NULL)
@@ -15,8 +16,6 @@
 #define oph_dict_length(dict) (((PyDictObject *)(dict))->ma_used)
 #define oph_set_length(set) (((PySetObject *)(set))->used)
 #define oph_is_within(index, length) ((uint64_t)(index) < (uint64_t)(length))
-#define oph_empty_set() PySet_New(NULL)
-#define oph_blank_tuple(size) PyTuple_New(size)
 #define oph_init_item(tuple, index, item) (oph_tuple_items(tuple)[index] = (item))
 #define oph_method_of(class, name) PyObject_GetAttr((PyObject *)(class), name)
 
@@ -49,13 +48,6 @@ OPH_INLINE int oph_known_truth(PyObject *object, int *truth)
 
 /* ---- Stores ---- */
 
-OPH_INLINE PyObject *oph_exchange(void *place, PyObject *value)
-{
-    PyObject *old = oph_object_at(place);
-    oph_object_at(place) = value;
-    return old;
-}
-
 /* These fail if releasing what the place holds could run foreign code. */
 OPH_API int oph_replace_with_int(void *place, int64_t value);
 OPH_API int oph_replace_with_float(void *place, double value);
@@ -84,7 +76,6 @@ OPH_INLINE int oph_store_float(void *place, double value)
 
 /* ---- Lists and bytearrays ---- */
 
-OPH_API int oph_grow_list(PyObject *list);
 OPH_API int oph_grow_bytearray(PyObject *array, int byte);
 
 OPH_INLINE int oph_list_reserve(PyObject *list)
@@ -118,11 +109,14 @@ OPH_INLINE int oph_bytearray_append(PyObject *array, int64_t byte)
 
 /* The place of the key's value, or one that holds null; null if only foreign code could tell. */
 OPH_API OPH_PURE PyObject **oph_dict_find(PyObject *dict, oph_word key);
-/* `mapping[key] = value`, for any object. */
-OPH_API int oph_dict_store(PyObject *mapping, oph_word key, oph_word value);
+/* PyDict_SetItem. */
+OPH_API int oph_dict_put(PyObject *dict, PyObject *key, PyObject *value);
+/* `mapping[key] = value`, for any object. Like the others here that take a frame, it needs that only to be open. */
+OPH_API int oph_dict_store(oph_frame *f, PyObject *mapping, oph_word key, oph_word value);
 /* 1 or 0; -1 if only foreign code could tell. */
 OPH_API int oph_set_find(PyObject *set, oph_word key);
-OPH_API int oph_set_insert(PyObject *set, PyObject *item);
+/* `f` may be null if the frame is linked. */
+OPH_API int oph_set_insert(oph_frame *f, PyObject *set, PyObject *item);
 OPH_API int oph_sequence_find(PyObject *list_or_tuple, oph_word key);
 OPH_API OPH_PURE int oph_plain_equal(PyObject *left, oph_word right);
 
@@ -162,8 +156,18 @@ OPH_INLINE int oph_dict_seek(PyObject *dict, int64_t position, int64_t size, int
 
 /* ---- Builtins on any object ---- */
 
-#define oph_length(object) PyObject_Size(object)
-OPH_API int oph_is_instance(PyObject *object, PyObject *class);
+/* 1 or 0; -1 if only foreign code could tell. */
+OPH_API int oph_is_plainly_instance(PyObject *object, PyObject *class);
+/* `f` may be null if the frame is linked. */
+OPH_API int oph_is_instance(oph_frame *f, PyObject *object, PyObject *class);
+
+OPH_INLINE int oph_known_instance(PyObject *object, PyObject *class, int *is_instance)
+{
+    return (*is_instance = oph_class_of(object) == class ? 1 : oph_is_plainly_instance(object, class)) >= 0;
+}
+
+/* `list(generator)`, for a compiled one. */
+OPH_API PyObject *oph_collect(oph_frame *f, PyObject *generator);
 OPH_API int oph_any_is(oph_frame *f, PyObject *iterable, int truth);
 #define oph_any(iterable) oph_any_is(f, iterable, 1)
 #define oph_all(iterable) oph_flip(oph_any_is(f, iterable, 0))
@@ -174,5 +178,7 @@ OPH_API PyObject *oph_heap_pop(PyObject *callable, PyObject *heap);
 OPH_API oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable);
 
 #else
-#define oph_is_instance(object, class) PyObject_IsInstance(object, class)
+#define oph_dict_put PyDict_SetItem
+#define oph_set_insert(f, set, item) PySet_Add(set, item)
+#define oph_is_instance(f, object, class) PyObject_IsInstance(object, class)
 #endif

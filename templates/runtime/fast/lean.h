@@ -11,8 +11,8 @@ enum { oph_is_lean = 0 };
     ACTION(void, let_go, (PyObject *a), (a)) \
     ACTION(void, let_go_if_any, (PyObject *a), (a)) \
     ACTION(void, release_word, (oph_word a), (a)) \
-    ACTION(void, unlink_fast_frame, (oph_frame *a, PyThreadState *b), (a, b)) \
-    ACTION(void, link_fast_frame, (oph_frame *a, PyThreadState *b, oph_function *c, const oph_spec *d, oph_instruction *e, int g), \
+    ACTION(void, close_fast_frame, (oph_frame *a, PyThreadState *b), (a, b)) \
+    ACTION(void, link_fast_frame, (oph_frame *a, oph_frame *b, oph_function *c, const oph_spec *d, oph_instruction *e, int g), \
            (a, b, c, d, e, g)) \
     FUNCTION(int, unbox_int, (PyObject *a, int64_t *b), (a, b)) \
     FUNCTION(int, unbox_real, (PyObject *a, double *b), (a, b)) \
@@ -28,6 +28,7 @@ enum { oph_is_lean = 0 };
     FUNCTION(PyObject *, char_object, (oph_word a, int64_t b), (a, b)) \
     FUNCTION(PyObject *, box_word, (oph_word a), (a)) \
     FUNCTION(oph_word, int_word, (oph_word a, int64_t b), (a, b)) \
+    FUNCTION(void *, fields_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e, int g), (a, b, c, d, e, g)) \
     FUNCTION(PyObject *, field_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e), (a, b, c, d, e)) \
     FUNCTION(PyObject **, field_place_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e), (a, b, c, d, e)) \
     FUNCTION(oph_method_way *, find_method_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e), (a, b, c, d, e))
@@ -40,7 +41,7 @@ OPH_LEAN_PRIMITIVES(OPH_DECLARE_LEAN, OPH_DECLARE_LEAN)
 #define oph_let_go(...) OPH_EITHER(let_go, __VA_ARGS__)
 #define oph_let_go_if_any(...) OPH_EITHER(let_go_if_any, __VA_ARGS__)
 #define oph_release_word(...) OPH_EITHER(release_word, __VA_ARGS__)
-#define oph_unlink_fast_frame(...) OPH_EITHER(unlink_fast_frame, __VA_ARGS__)
+#define oph_close_fast_frame(...) OPH_EITHER(close_fast_frame, __VA_ARGS__)
 #define oph_link_fast_frame(...) OPH_EITHER(link_fast_frame, __VA_ARGS__)
 #define oph_unbox_int(...) OPH_EITHER(unbox_int, __VA_ARGS__)
 #define oph_unbox_real(...) OPH_EITHER(unbox_real, __VA_ARGS__)
@@ -56,6 +57,7 @@ OPH_LEAN_PRIMITIVES(OPH_DECLARE_LEAN, OPH_DECLARE_LEAN)
 #define oph_char_object(...) OPH_EITHER(char_object, __VA_ARGS__)
 #define oph_box_word(...) OPH_EITHER(box_word, __VA_ARGS__)
 #define oph_int_word(...) OPH_EITHER(int_word, __VA_ARGS__)
+#define oph_fields_named(...) OPH_EITHER(fields_named, __VA_ARGS__)
 #define oph_field_named(...) OPH_EITHER(field_named, __VA_ARGS__)
 #define oph_field_place_named(...) OPH_EITHER(field_place_named, __VA_ARGS__)
 #define oph_find_method_named(...) OPH_EITHER(find_method_named, __VA_ARGS__)

@@ -11,16 +11,22 @@ PyObject *oph_make_char(int64_t code)
     return text;
 }
 
+int64_t oph_wide_text_item(PyObject *text, int64_t index) { return PyUnicode_READ(PyUnicode_KIND(text), PyUnicode_DATA(text), index); }
+
 int oph_same_characters(PyObject *left, PyObject *right)
 {
-    return oph_text_length(left) == 0 || (oph_text_item(left, 0) == oph_text_item(right, 0) && oph_same_text(left, right));
+    int is_same = oph_same_short_text(left, right);
+    return is_same < 0 ? oph_same_text(left, right) : is_same;
 }
 
 int oph_text_has_char(PyObject *text, int64_t code)
 {
     Py_ssize_t length = oph_text_length(text);
     if (length > 16) return PyUnicode_FindChar(text, (Py_UCS4)code, 0, length, 1) >= 0;
-    while (length > 0 && oph_text_item(text, length - 1) != code) length--;
+    if (PyUnicode_IS_COMPACT_ASCII(text)) {
+        const unsigned char *bytes = (const unsigned char *)((PyASCIIObject *)text + 1);
+        while (length > 0 && bytes[length - 1] != code) length--;
+    } else while (length > 0 && oph_text_item(text, length - 1) != code) length--;
     return length > 0;
 }
 

@@ -3,7 +3,7 @@
 #if OPH_FAST
 
 #define oph_text_length(text) (((PyASCIIObject *)(text))->length)
-#define oph_join_texts(left, right) PyUnicode_Concat(left, right)
+OPH_API PyObject *oph_join_texts(PyObject *left, PyObject *right);
 
 /* The interpreter's own objects for the first 256 characters. */
 OPH_API PyObject *oph_latin_1[256];
@@ -15,10 +15,14 @@ OPH_INLINE PyObject *oph_char_object(oph_word box, int64_t code)
     return oph_likely(code < 256 && oph_latin_1[code]) ? Py_NewRef(oph_latin_1[code]) : oph_make_char(code);
 }
 
+OPH_API OPH_PURE int64_t oph_wide_text_item(PyObject *text, int64_t index);
+
 OPH_INLINE int64_t oph_text_item(PyObject *text, int64_t index)
 {
     if (oph_likely(PyUnicode_IS_COMPACT_ASCII(text))) return ((const unsigned char *)((PyASCIIObject *)text + 1))[index];
-    return PyUnicode_READ(PyUnicode_KIND(text), PyUnicode_DATA(text), index);
+    if (PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND && PyUnicode_IS_COMPACT(text))
+        return ((const unsigned char *)((PyCompactUnicodeObject *)text + 1))[index];
+    return oph_wide_text_item(text, index);
 }
 
 OPH_INLINE int oph_only_char(PyObject *text, int64_t *code)

@@ -27,14 +27,13 @@ static OPH_NOINLINE PyObject *oph_box_spread(const oph_spread *shared)
 {
     /* Allocating may collect, and a finalizer may return a tuple of its own. */
     oph_spread spread = *shared;
-    PyObject *tuple = PyTuple_New((Py_ssize_t)spread.count);
-    for (int i = 0; i < spread.count; i++) {
-        PyObject *item = oph_take_word(spread.items[i]);
-        if (!item) Py_CLEAR(tuple);
-        if (tuple) PyTuple_SET_ITEM(tuple, i, item);
-        else Py_XDECREF(item);
-    }
-    return tuple;
+    PyObject *items[OPH_MOST_WORDS];
+    int count = 0;
+    while (count < spread.count && (items[count] = oph_take_word(spread.items[count]))) count++;
+    if (count == spread.count) return oph_new_tuple(items, count);
+    oph_release_items(items, count);
+    while (++count < spread.count) oph_release_word(spread.items[count]);
+    return NULL;
 }
 
 PyObject *oph_box_tagged(oph_word word)
@@ -48,7 +47,7 @@ oph_word *oph_spread_object(oph_word word, int count)
     PyObject *tuple = (PyObject *)word;
     if (!oph_is_object_word(word) || !PyTuple_CheckExact(tuple) || PyTuple_GET_SIZE(tuple) != count) return NULL;
     for (int i = 0; i < count; i++) oph_spread_item(i, oph_object_word(Py_NewRef(PyTuple_GET_ITEM(tuple, i))));
-    Py_DECREF(tuple);
+    oph_let_go(tuple);
     return oph_spread_items.items;
 }
 
@@ -60,21 +59,33 @@ static int oph_box_words(const oph_word *words, int count, PyObject **objects)
     return 0;
 }
 
-/* `words[0]` is not one of them. */
-static OPH_NOINLINE oph_word oph_call_boxed(PyThreadState *ts, oph_function *callable, const oph_word *words, int count)
+static OPH_NOINLINE oph_word oph_call_boxed(oph_frame *f, PyObject *callable, const oph_word *words, int count)
 {
     PyObject *args[1 + OPH_MOST_WORDS];
-    if (oph_box_words(words + 1, count, args + 1) < 0) return 0;
-    return oph_object_word(oph_dispatch(ts, (PyObject *)callable, NULL, args + 1, count, (1u << count) - 1));
+    oph_show_frames(f);
+    if (oph_box_words(words, count, args + 1) < 0) return 0;
+    return oph_object_word(oph_call(f, callable, NULL, args + 1, count, (4u << count) - 4));
+}
+
+/* `words[0]` is not one of them, and makes room for the `self` of a bound method. */
+static OPH_NOINLINE oph_word oph_call_with_words(oph_frame *f, PyObject *callable, oph_word *words, int count)
+{
+    PyObject *function = PyMethod_Check(callable) ? PyMethod_GET_FUNCTION(callable) : NULL;
+    oph_spec *spec = function && oph_is_function(function) ? ((oph_function *)function)->spec : NULL;
+    if (!spec || spec->native_arity != count + 2 || spec->plain_arity != count + 2 || !oph_has_credit(spec))
+        return oph_call_boxed(f, callable, words + 1, count);
+    words[0] = oph_object_word(PyMethod_GET_SELF(callable));
+    return oph_enter_native(f, (oph_function *)function, words, count + 1);
 }
 
 #define OPH_BOXING_ENTRY(count, parameters, ...) \
     static oph_word oph_boxing_entry_##count parameters \
     { \
-        const oph_word words[] = {__VA_ARGS__}; \
-        return oph_call_boxed(ts, callable, words, count); \
+        oph_word words[1 + OPH_MOST_WORDS]; \
+        memcpy(words, (oph_word[]){__VA_ARGS__}, (1 + count) * sizeof *words); \
+        return oph_call_with_words(caller, (PyObject *)callable, words, count); \
     }
-#define OPH_HEAD PyThreadState *ts, oph_function *callable
+#define OPH_HEAD oph_frame *caller, oph_function *callable
 
 OPH_BOXING_ENTRY(0, (OPH_HEAD), 0)
 OPH_BOXING_ENTRY(1, (OPH_HEAD, OPH_W a), 0, a)
@@ -87,17 +98,17 @@ OPH_BOXING_ENTRY(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_
 OPH_BOXING_ENTRY(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), 0, a, b, c, d, e, f, g, h)
 
 /* For a method of a builtin class, whose first word is an instance of that. */
-OPH_INLINE oph_word oph_call_builtin(PyThreadState *ts, oph_function *method, const oph_word *words, int count)
+OPH_INLINE oph_word oph_call_builtin_with_words(oph_frame *f, oph_function *method, const oph_word *words, int count)
 {
     PyObject *args[OPH_MOST_BUILTIN_WORDS] = {0}, *result = NULL;
     int boxed = 1;
+    oph_show_frames(f);
     args[0] = (PyObject *)words[0];
     while (boxed < count && (args[boxed] = oph_take_word(words[boxed]))) boxed++;
-    if (boxed == count && !oph_call_directly(((PyMethodDescrObject *)method)->d_method, args[0], args + 1, count - 1, NULL, &result))
+    if (boxed == count && !oph_call_directly(((PyMethodDescrObject *)method)->d_method, args[0], PyDescr_TYPE(method), args + 1, count - 1, NULL, &result))
         result = PyObject_Vectorcall((PyObject *)method, args, (size_t)count, NULL);
     for (int i = 1; i < boxed; i++)
         if (!oph_is_object_word(words[i])) oph_let_go(args[i]);
-    (void)ts;
     return oph_object_word(result);
 }
 
@@ -105,7 +116,7 @@ OPH_INLINE oph_word oph_call_builtin(PyThreadState *ts, oph_function *method, co
     static oph_word oph_builtin_entry_##count parameters \
     { \
         const oph_word words[OPH_MOST_BUILTIN_WORDS] = {__VA_ARGS__}; \
-        return oph_call_builtin(ts, callable, words, count); \
+        return oph_call_builtin_with_words(caller, callable, words, count); \
     }
 
 OPH_BUILTIN_ENTRY(1, (OPH_HEAD, OPH_W a), a)

@@ -3,7 +3,7 @@
      ...xx1  an int of 63 bits         ...x10  a float of moderate size, or 0, an infinity or NaN
      ...000  an object; 0 is an error  ...100  a tuple whose items lie in an oph_spread_tuple
 
-   A native entry is `oph_word entry(PyThreadState *, oph_function *, oph_word...)`, with a word for each
+   A native entry is `oph_word entry(oph_frame *caller, oph_function *, oph_word...)`, with a word for each
    parameter. It borrows them and returns an owned one. Any caller can call any entry of the right arity,
    so calls across modules and through closures need no agreement on types. */
 
@@ -54,22 +54,12 @@ OPH_INLINE int oph_tag_real(double value, int is_int, oph_word *word)
     return is_int ? oph_tag_int((int64_t)value, word) : oph_tag_float(value, word);
 }
 
-/* Frees an object whose count has reached zero. */
-OPH_API void oph_free(PyObject *object);
-
-/* Py_DECREF, but through oph_free, which keeps the commonest objects for reuse. */
-OPH_INLINE void oph_let_go(PyObject *object)
+/* Item `index` of an array of words, or of objects. */
+OPH_INLINE oph_word oph_word_at(const void *items, Py_ssize_t index)
 {
-#ifdef Py_REF_DEBUG
-    Py_DECREF(object);
-#else
-    if (!oph_is_immortal(object) && oph_unlikely(oph_decrement(object) == 0)) oph_free(object);
-#endif
-}
-
-OPH_INLINE void oph_let_go_if_any(PyObject *object)
-{
-    if (object) oph_let_go(object);
+    oph_word word;
+    memcpy(&word, (const char *)items + index * sizeof word, sizeof word);
+    return word;
 }
 
 OPH_INLINE oph_word oph_retain_word(oph_word word)
@@ -251,19 +241,19 @@ OPH_INLINE void *oph_entry_of(PyObject *callable, int count)
 }
 
 #define OPH_W oph_word
-#define OPH_ENTRY(entry, ...) ((oph_word (*)(PyThreadState *, __VA_ARGS__))(entry))
-#define oph_native_0(e, f) OPH_ENTRY(e, oph_function *)(ts, (oph_function *)(f))
-#define oph_native_1(e, f, ...) OPH_ENTRY(e, oph_function *, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
-#define oph_native_2(e, f, ...) OPH_ENTRY(e, oph_function *, OPH_W, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
-#define oph_native_3(e, f, ...) OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
-#define oph_native_4(e, f, ...) OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
-#define oph_native_5(e, f, ...) \
-    OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
-#define oph_native_6(e, f, ...) \
-    OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
-#define oph_native_7(e, f, ...) \
-    OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
-#define oph_native_8(e, f, ...) \
-    OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(ts, (oph_function *)(f), __VA_ARGS__)
+#define OPH_ENTRY(entry, ...) ((oph_word (*)(oph_frame *, __VA_ARGS__))(entry))
+#define oph_native_0(e, c) OPH_ENTRY(e, oph_function *)(f, (oph_function *)(c))
+#define oph_native_1(e, c, ...) OPH_ENTRY(e, oph_function *, OPH_W)(f, (oph_function *)(c), __VA_ARGS__)
+#define oph_native_2(e, c, ...) OPH_ENTRY(e, oph_function *, OPH_W, OPH_W)(f, (oph_function *)(c), __VA_ARGS__)
+#define oph_native_3(e, c, ...) OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W)(f, (oph_function *)(c), __VA_ARGS__)
+#define oph_native_4(e, c, ...) OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W)(f, (oph_function *)(c), __VA_ARGS__)
+#define oph_native_5(e, c, ...) \
+    OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(f, (oph_function *)(c), __VA_ARGS__)
+#define oph_native_6(e, c, ...) \
+    OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(f, (oph_function *)(c), __VA_ARGS__)
+#define oph_native_7(e, c, ...) \
+    OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(f, (oph_function *)(c), __VA_ARGS__)
+#define oph_native_8(e, c, ...) \
+    OPH_ENTRY(e, oph_function *, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W, OPH_W)(f, (oph_function *)(c), __VA_ARGS__)
 
 #endif

@@ -1,0 +1,158 @@
+//! Reading and writing attributes: the fields of instances, and the values of classes.
+
+use super::hints::layouts::Storage;
+use super::hints::outline::Member;
+use super::hints::{Hint, Place};
+use super::machine::Specializer;
+use super::state::*;
+use crate::ir::*;
+use crate::primitives::fast as p;
+
+/// The fields that a fast body uses through one site.
+#[derive(Default)]
+pub struct PlacedFields {
+    /// Each name at its index, with `None` in between.
+    names: Vec<Constant>,
+    is_stored: bool,
+}
+
+impl Storage {
+    fn symbol(self) -> Operand {
+        Operand::Symbol(match self {
+            Storage::Values => "OPH_VALUES_LAYOUT",
+            Storage::Slots => "OPH_SLOTS_LAYOUT",
+            Storage::Tuple => "OPH_TUPLE_LAYOUT",
+        })
+    }
+}
+
+impl Specializer<'_> {
+    pub fn get_attr(&mut self, call: &Call, receiver: ValueId) -> Option<ValueId> {
+        let (hints, name) = (self.knowledge.hints, self.function().site_name(call.args[1]));
+        if let Some(member) = self.library_member(receiver, name) {
+            return Some(member);
+        }
+        if let Kind::Instance(_, site) = self[receiver].kind
+            && let Some(&field) =
+                self.field_index(site, name).and_then(|index| self[receiver].parts.get(index))
+        {
+            self.guard_class(self[receiver].parts[0], site);
+            return Some(field);
+        }
+        if let Hint::Class(class) = self[receiver].hint
+            && self.knowledge.outline.member(class, name) == Some(Member::Value)
+        {
+            let owner = &self.knowledge.outline.classes[class].name;
+            let (site, name) = (
+                self.site(SiteKind::Method(1), &format!("{owner}.{name} value")),
+                self.constant(Constant::str(name)),
+            );
+            let class = self.object(receiver);
+            let value = self.guard(&p::CLASS_VALUE, &[class, Operand::Site(site), name]);
+            return Some(self.add(Value::object(Holder::Borrowed(value), None, Hint::Unknown)));
+        }
+        let members = hints.members(&self[receiver].hint, name);
+        if let [Member::Property(getter)] = members[..] {
+            let function = self.expect_member(receiver, name, getter);
+            return self.call_function(call, function, getter, vec![receiver], &[]);
+        }
+        let field = hints
+            .field(&self[receiver].hint, name)
+            .filter(|_| members.iter().all(|&member| member == Member::Value))?;
+        let object = match self.placed_field(receiver, name, false) {
+            Some(place) => self.guard(&p::FIELD_AT, &place[..4]),
+            None => {
+                let site = self.member_site(SiteKind::Field, receiver, name, "");
+                self.guard_member(&p::FIELD, receiver, site, &[self.storage(field).symbol()])
+            }
+        };
+        Some(self.add(Value::object(Holder::Borrowed(object), None, hints.at(field))))
+    }
+
+    pub fn set_attr(&mut self, call: &Call, receiver: ValueId, value: ValueId) -> Option<ValueId> {
+        let (hints, outline) = (self.knowledge.hints, self.knowledge.outline);
+        let name = self.function().site_name(call.args[1]);
+        if self.class_of(receiver).is_some_and(|class| {
+            outline.is_exotic(class) || outline.classes[class].is_frozen || outline.classes[class].is_mixed_in
+        }) {
+            return None;
+        }
+        if let Kind::Instance(_, site) = self[receiver].kind
+            && let Some(index) =
+                self.field_index(site, name).filter(|&index| index <= self[receiver].parts.len())
+            && !self.leads_to(value, receiver)
+        {
+            self.needs_whole(value);
+            self.guard_class(self[receiver].parts[0], site);
+            let parts = &mut self[receiver].parts;
+            parts.resize(parts.len().max(index + 1), value);
+            parts[index] = value;
+            return Some(receiver);
+        }
+        let is_plain =
+            hints.members(&self[receiver].hint, name).iter().all(|&member| member == Member::Value);
+        let storage = self.storage(hints.field(&self[receiver].hint, name).filter(|_| is_plain)?);
+        if storage == Storage::Tuple {
+            return None;
+        }
+        self.object(receiver);
+        let result = self.store(value, call.on_error, |this| match this.placed_field(receiver, name, true) {
+            Some(place) => this.guard(&p::FIELD_PLACE_AT, &place),
+            None => {
+                let site = this.member_site(SiteKind::Field, receiver, name, "=");
+                this.guard_member(&p::FIELD_PLACE, receiver, site, &[storage.symbol()])
+            }
+        });
+        // The field may hide a method.
+        let sites = &self.sites;
+        self.here.state.facts.retain(|fact| !matches!(sites[fact.site].kind, SiteKind::Method(_)));
+        Some(result)
+    }
+
+    /// How the classes that have a field are expected to keep it.
+    fn storage(&self, field: Place) -> Storage {
+        let Place::Field(root, _) = field else { return Storage::Values };
+        self.knowledge.outline.classes[root].storage()
+    }
+
+    /// For a field whose place is predicted, the arguments of `FIELD_PLACE_AT`. Until the body is finished, the
+    /// site stands in for the tuple of names.
+    fn placed_field(&mut self, receiver: ValueId, name: &str, is_stored: bool) -> Option<[Operand; 5]> {
+        let outline = self.knowledge.outline;
+        let (class, index) = outline.place_of_field(self.class_of(receiver)?, name)?;
+        let storage = outline.classes[class].storage().symbol();
+        let (site, mask) = self.site_for_class(SiteKind::Field, Some(class), " fields");
+        let placed = self.placed.entry(site).or_default();
+        placed.names.resize(placed.names.len().max(index + 1), Constant::None);
+        placed.names[index] = Constant::str(name);
+        placed.is_stored |= is_stored;
+        let (object, names) = (self.object(receiver), Operand::Site(site));
+        let args = [object, names, mask, names, storage, Operand::Int(0)];
+        let fields = self.recall(site, object, |this| this.compute(&p::FIELDS, &args));
+        Some([object, fields, names, Operand::Int(index as i64), storage])
+    }
+
+    /// Tells each use of a site for placed fields what all its uses have asked for.
+    pub fn name_placed_fields(&mut self) {
+        for block in self.fast.body.order.clone() {
+            let mut ops = std::mem::take(&mut self.fast.body.blocks[block].ops);
+            for op in &mut ops {
+                let Op::Call(Call { primitive, args, .. }) = op else { continue };
+                let rows = [(&p::FIELDS, 3), (&p::FIELD_AT, 2), (&p::FIELD_PLACE_AT, 2)];
+                let Some(&(_, at)) = rows.iter().find(|row| std::ptr::eq(row.0, *primitive)) else {
+                    continue;
+                };
+                let Operand::Site(site) = args[at] else { continue };
+                args[at] = self.constant(Constant::Tuple(self.placed[&site].names.clone()));
+                if let Some(flag) = args.get_mut(5) {
+                    *flag = Operand::Int(self.placed[&site].is_stored.into());
+                }
+            }
+            self.fast.body.blocks[block].ops = ops;
+        }
+    }
+
+    fn leads_to(&self, from: ValueId, to: ValueId) -> bool {
+        from == to || self[from].parts.iter().any(|&part| self.leads_to(part, to))
+    }
+}

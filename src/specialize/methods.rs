@@ -1,0 +1,274 @@
+//! The methods, properties and operators of instances.
+
+use super::containers::known_method;
+use super::hints::outline::Member;
+use super::hints::{ClassId, Container, Hint, operator_method};
+use super::machine::Specializer;
+use super::state::*;
+use crate::ir::*;
+use crate::primitives::{Meaning, Primitive, fast as p};
+use crate::syntax::tree::BinaryOp;
+
+const CO_NESTED: u32 = 0x10;
+/// Limits on the methods that are inlined at a call that may reach several: their number, and the calls in each.
+const MOST_DISPATCHED: usize = 8;
+const LARGEST_DISPATCHED: usize = 5;
+
+fn site_id(arguments: [Operand; 3]) -> SiteId {
+    let Operand::Site(site) = arguments[0] else { unreachable!("a site's arguments start with it") };
+    site
+}
+
+impl Specializer<'_> {
+    pub fn class_of(&self, id: ValueId) -> Option<ClassId> {
+        if let Hint::Instance(class) = *self[id].hint.present() { Some(class) } else { None }
+    }
+
+    /// The arguments that name a site for a receiver: the site, its number of ways less one, and the name.
+    pub fn member_site(
+        &mut self,
+        kind: fn(u32) -> SiteKind,
+        receiver: ValueId,
+        name: &str,
+        purpose: &str,
+    ) -> [Operand; 3] {
+        let builtin = self.expected_class(receiver).map_or_else(String::new, |class| format!("{class:?}"));
+        let is_settled = self.class_of(receiver).is_none() && self[receiver].hint != Hint::Unknown;
+        let (site, mask) = match is_settled {
+            true => (self.site(kind(1), &format!("{builtin}.{name}{purpose}")), Operand::Int(0)),
+            false => self.site_for_class(kind, self.class_of(receiver), &format!(".{name}{purpose}")),
+        };
+        [Operand::Site(site), mask, self.constant(Constant::str(name))]
+    }
+
+    /// A site with ways for the instances of a class, or of any class, and its number of ways less one.
+    pub fn site_for_class(
+        &mut self,
+        kind: fn(u32) -> SiteKind,
+        class: Option<ClassId>,
+        purpose: &str,
+    ) -> (SiteId, Operand) {
+        let outline = self.knowledge.outline;
+        let ways = match class.map(|class| outline.classes[class].descendants) {
+            Some(0) => 1,
+            Some(1..=3) | None => 8,
+            _ => 16,
+        };
+        let owner = class.map_or("", |class| &outline.classes[class].name);
+        // Classes of the same name have different members to expect, and so must not share a site.
+        let namesake = class.filter(|&class| outline.class_named(owner) != Some(class));
+        let number = namesake.map_or_else(String::new, |class| format!("#{}", class.as_u32()));
+        (self.site(kind(ways), &format!("{owner}{number}{purpose}")), Operand::Int(i64::from(ways) - 1))
+    }
+
+    pub fn guard_member(
+        &mut self,
+        primitive: &'static Primitive,
+        receiver: ValueId,
+        site: [Operand; 3],
+        more: &[Operand],
+    ) -> Operand {
+        let object = self.object(receiver);
+        self.guard(primitive, &[&[object], &site[..], more].concat())
+    }
+
+    /// Whether values of this hint are expected to equal only themselves.
+    pub fn compares_by_identity(&self, hint: &Hint) -> bool {
+        let (outline, &Hint::Instance(class)) = (self.knowledge.outline, hint.present()) else {
+            return false;
+        };
+        let is_plain = |class| {
+            outline.classes[class].is_enum
+                || !(outline.classes[class].is_exotic || outline.classes[class].compares_fields)
+        };
+        outline.lineage(class).all(is_plain) && outline.candidates(Some(class), "__eq__").is_empty()
+    }
+
+    /// The function behind a method or property, under a guard that it is the expected one.
+    pub fn expect_member(&mut self, receiver: ValueId, name: &str, expected: FuncId) -> ValueId {
+        let is_property =
+            matches!(self.knowledge.hints.members(&self[receiver].hint, name)[..], [Member::Property(_)]);
+        let wanted = [Operand::Function(expected), Operand::Int(is_property.into())];
+        let function = match self[receiver].kind {
+            Kind::Instance(_, fields) if self.field_index(fields, name).is_none() => {
+                let class = self.guard_class(self[receiver].parts[0], fields);
+                let site = self.member_site(
+                    |_| SiteKind::Method(1),
+                    receiver,
+                    name,
+                    &format!(" {} of class", self.origin(expected)),
+                );
+                let args = [&[class, site[0], site[2]], &wanted[..]].concat();
+                self.recall(site_id(site), class, |this| this.guard(&p::EXPECT_IN_CLASS, &args))
+            }
+            _ => {
+                let site = self.member_site(
+                    SiteKind::Method,
+                    receiver,
+                    name,
+                    &format!(" {}", self.origin(expected)),
+                );
+                let object = self.object(receiver);
+                self.recall(site_id(site), object, |this| {
+                    this.guard_member(&p::EXPECT_METHOD, receiver, site, &wanted)
+                })
+            }
+        };
+        self.add_function(expected, function)
+    }
+
+    /// Tells apart the methods of one name, so that sites which expect different ones are not shared.
+    fn origin(&self, method: FuncId) -> &str {
+        let outline = self.knowledge.outline;
+        outline.functions[method].owner.map_or("", |class| &outline.classes[class].name)
+    }
+
+    fn add_function(&mut self, id: FuncId, object: Operand) -> ValueId {
+        self.add(Value {
+            holder: Holder::Stable(object),
+            hint: Hint::Function(id),
+            ..Value::unboxed(Kind::Function(id), &[])
+        })
+    }
+
+    pub fn load_method(&mut self, call: &Call, receiver: ValueId) -> Option<ValueId> {
+        let name = self.function().site_name(call.args[1]);
+        let count = self.usage().positional_arguments[call.dest?];
+        let (method, bound_to) = match self.library_member(receiver, name) {
+            Some(member) => (member, self.add(Value::unboxed(Kind::Null, &[]))),
+            None if self.is_namespace(receiver) && count.is_some() => {
+                let hint = if let Hint::Library(owner) = &self[receiver].hint {
+                    Hint::Library(format!("{owner}.{name}").into())
+                } else {
+                    Hint::Unknown
+                };
+                self.note_generic(call, &[receiver]);
+                let owner = self.object(receiver);
+                let member = self.call_foreign(call, &p::MEMBER, &[owner, call.args[1]]);
+                (
+                    self.add(Value::object(Holder::Owned(member), None, hint)),
+                    self.add(Value::unboxed(Kind::Null, &[])),
+                )
+            }
+            None => (self.find_method(receiver, name, count)?, receiver),
+        };
+        self.bind(Slot::Reg(call.outputs[0]), bound_to);
+        Some(method)
+    }
+
+    /// Whether a receiver appears to be a module or a class, whose functions take no `self`.
+    fn is_namespace(&self, id: ValueId) -> bool {
+        let Hint::Library(name) = &self[id].hint else { return matches!(self[id].hint, Hint::Class(_)) };
+        let is_class = |last: &str| last.starts_with(char::is_uppercase) && last.contains(char::is_lowercase);
+        name.trim_start_matches('.').rsplit_once('.').is_none_or(|(_, last)| is_class(last))
+    }
+
+    /// `count` is the number of arguments of the call that follows, if they are all positional.
+    fn find_method(&mut self, receiver: ValueId, name: &str, count: Option<usize>) -> Option<ValueId> {
+        let class = self
+            .expected_class(receiver)
+            .filter(|&class| class != Exact::Str || self[receiver].kind == Kind::Char);
+        if let Some((class, name)) = class.and_then(|class| Some((class, known_method(class, name, count?)?)))
+        {
+            if self[receiver].kind != Kind::Char {
+                self.as_exact(receiver, class);
+            }
+            return Some(
+                self.add(Value { hint: Hint::Mixed, ..Value::unboxed(Kind::Method(class, name), &[]) }),
+            );
+        }
+        let hints = self.knowledge.hints;
+        let members = hints.members(&self[receiver].hint, name);
+        // Only functions that the module holds for good can be found without being counted.
+        let is_lasting = |member: &Member| matches!(*member, Member::Method(id) if self.knowledge.module.functions[id].code_flags & CO_NESTED == 0);
+        let are_methods = !members.is_empty()
+            && members.iter().all(is_lasting)
+            && hints.field(&self[receiver].hint, name).is_none();
+        let is_builtin = self.expected_class(receiver).is_some()
+            || self[receiver].hint.container() == Some(Container::Deque);
+        if !are_methods && (!is_builtin || matches!(name, "maketrans" | "fromhex" | "fromkeys")) {
+            return None;
+        }
+        if let [Member::Method(only)] = members[..]
+            && self.may_inline(only)
+        {
+            return Some(self.expect_member(receiver, name, only));
+        }
+        let count = count.map(|count| count + 1).filter(|&count| count <= super::MOST_PARAMETERS)?;
+        let site = self.member_site(SiteKind::Method, receiver, name, &format!("/{count}"));
+        let tiny = |member: &Member| match *member {
+            Member::Method(id)
+                if self.may_inline(id) && self.knowledge.usages[id].as_ref()?.size <= LARGEST_DISPATCHED =>
+            {
+                Some(id)
+            }
+            _ => None,
+        };
+        let likely: Vec<FuncId> = members.iter().filter_map(tiny).take(MOST_DISPATCHED).collect();
+        let way = self.guard_member(&p::FIND_METHOD, receiver, site, &[Operand::Int(count as i64)]);
+        let [function, entry, spec] =
+            [&p::WAY_FUNCTION, &p::WAY_ENTRY, &p::WAY_SPEC].map(|part| self.compute(part, &[way]));
+        Some(self.add(Value {
+            holder: Holder::Stable(function),
+            hint: Hint::Mixed,
+            ..Value::unboxed(Kind::Entry(likely), &[entry, spec])
+        }))
+    }
+
+    pub fn load_super_method(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        let (outline, name) = (self.knowledge.outline, self.function().site_name(call.args[3]));
+        let owner = outline.functions[self.id()]
+            .owner
+            .filter(|_| self[args[0]].kind == Kind::Library("super".into()))?;
+        let Member::Method(expected) = outline.member(outline.classes[owner].base?, name)? else {
+            return None;
+        };
+        let site = self.member_site(
+            SiteKind::Method,
+            args[2],
+            name,
+            &format!(" after {}", outline.classes[owner].name),
+        );
+        let cell = self.object(args[1]);
+        let function =
+            self.guard_member(&p::EXPECT_SUPER, args[2], site, &[cell, Operand::Function(expected)]);
+        self.bind(Slot::Reg(call.outputs[0]), args[2]);
+        Some(self.add_function(expected, function))
+    }
+
+    /// An operator of a class, inlined. The right operand must be one that cannot claim it first.
+    pub fn operator_method(&mut self, call: &Call, op: BinaryOp, args: &[ValueId]) -> Option<ValueId> {
+        let (&[left, right], name) = (args, operator_method(op)) else { return None };
+        let class = self.class_of(left)?;
+        let [Member::Method(method)] = self.knowledge.hints.members(&self[left].hint, name)[..] else {
+            return None;
+        };
+        let number = self.expected_number(right);
+        if !self.may_inline(method) || (number.is_none() && self.class_of(right) != Some(class)) {
+            return None;
+        }
+        self.attempt(|this| {
+            match number {
+                Some(kind) => this.unbox(right, kind),
+                None => {
+                    let [a, b] = [left, right].map(|id| this.class_object(id));
+                    let is_same = this.compute(&crate::primitives::core::IS, &[a, b]);
+                    this.require(is_same);
+                }
+            }
+            let function = this.expect_member(left, name, method);
+            let result = this.inline(function, method, args)?;
+            // Anything else might be `NotImplemented`.
+            let is_answer = this[result].kind != Kind::Object(None) && this[result].kind != Kind::Word;
+            (is_answer && call.primitive.meaning == Meaning::Binary(op)).then_some(result)
+        })
+    }
+
+    fn class_object(&mut self, id: ValueId) -> Operand {
+        if let Kind::Instance(..) = self[id].kind {
+            return self.object(self[id].parts[0]);
+        }
+        let object = self.object(id);
+        self.compute(&p::CLASS_OF, &[object])
+    }
+}

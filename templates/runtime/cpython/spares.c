@@ -1,0 +1,294 @@
+/* Makes and frees the commonest objects by way of the spares. Each is freed as its class would do it. */
+
+#define oph_spares (&oph_shared->spares)
+#define oph_has_room(list) (OPH_KEEPS_SPARES && (list)->count < 64)
+
+/* An untracked object with one reference, and with its other fields as they were left; null if there is none. */
+OPH_INLINE PyObject *oph_take_spare(oph_spare_list *list, PyTypeObject *type)
+{
+#if OPH_KEEPS_SPARES
+    PyObject *object = list->first;
+    if (!object) return NULL;
+    list->first = (PyObject *)oph_type(object);
+    list->count--;
+    oph_type(object) = type;
+    object->ob_refcnt = 1;
+    return object;
+#else
+    return (void)list, (void)type, NULL;
+#endif
+}
+
+OPH_INLINE void oph_keep_spare(oph_spare_list *list, PyObject *object)
+{
+    oph_type(object) = (PyTypeObject *)list->first;
+    list->first = object;
+    list->count++;
+}
+
+OPH_INLINE PyObject *oph_tracked(PyObject *object) { return PyObject_GC_Track(object), object; }
+
+/* ---- Making ---- */
+
+PyObject *oph_blank_tuple(Py_ssize_t size)
+{
+    PyObject *tuple = size <= OPH_LONGEST_SPARE_TUPLE ? oph_take_spare(&oph_spares->tuples[size], &PyTuple_Type) : NULL;
+    if (!tuple) return PyTuple_New(size);
+#if OPH_PYTHON(14)
+    ((PyTupleObject *)tuple)->ob_hash = -1;
+#endif
+    return tuple;
+}
+
+/* The collector would stop tracking any other tuple as soon as it met it. */
+void oph_finish_tuple(PyObject *tuple)
+{
+    if (!OPH_KEEPS_SPARES || oph_is_tracked(tuple)) return;
+    for (Py_ssize_t i = 0; i < oph_size(tuple); i++) {
+        if (!PyType_IS_GC(oph_type(oph_tuple_items(tuple)[i]))) continue;
+        PyObject_GC_Track(tuple);
+        return;
+    }
+}
+
+PyObject *oph_empty_list(void)
+{
+    PyObject *list = oph_take_spare(&oph_spares->lists, &PyList_Type);
+    return list ? oph_tracked(list) : PyList_New(0);
+}
+
+PyObject *oph_empty_set(void)
+{
+    PyObject *set = oph_take_spare(&oph_spares->sets, &PySet_Type);
+    return set ? oph_tracked(set) : PySet_New(NULL);
+}
+
+PyObject *oph_new_cell(PyObject *contents)
+{
+    PyObject *cell = oph_take_spare(&oph_spares->cells, &PyCell_Type);
+    if (!cell) return PyCell_New(contents);
+    ((PyCellObject *)cell)->ob_ref = Py_XNewRef(contents);
+    return oph_tracked(cell);
+}
+
+static PyObject *oph_new_method(PyObject *function, PyObject *self)
+{
+    PyObject *method = oph_take_spare(&oph_spares->methods, &PyMethod_Type);
+    if (!method) return PyMethod_New(function, self);
+    ((PyMethodObject *)method)->im_func = Py_NewRef(function);
+    ((PyMethodObject *)method)->im_self = Py_NewRef(self);
+    return oph_tracked(method);
+}
+
+#if OPH_FAST
+/* For an exact list or tuple. */
+OPH_INLINE PyObject *oph_new_sequence_iterator(PyObject *sequence)
+{
+    PyTypeObject *type = PyList_CheckExact(sequence) ? &PyListIter_Type : &PyTupleIter_Type;
+    PyObject *iterator = oph_take_spare(&oph_spares->iterators, type);
+    if (!iterator) return Py_TYPE(sequence)->tp_iter(sequence);
+    ((oph_sequence_iterator *)iterator)->index = 0;
+    ((oph_sequence_iterator *)iterator)->sequence = Py_NewRef(sequence);
+    return oph_tracked(iterator);
+}
+
+/* ---- The items of lists. A list has the room that it would have had, since `__sizeof__` shows it. ---- */
+
+#define OPH_FIRST_LIST_ROOM 4
+#define oph_list_room_for(size) (((size) + ((size) >> 3) + 6) & ~(Py_ssize_t)3)
+
+/* Takes the array from a list whose items are gone. */
+OPH_INLINE void oph_strip_list(PyListObject *list)
+{
+    if (list->allocated == OPH_FIRST_LIST_ROOM && oph_has_room(&oph_spares->item_arrays))
+        oph_keep_spare(&oph_spares->item_arrays, (PyObject *)list->ob_item);
+    else if (list->ob_item) PyMem_Free(list->ob_item);
+    list->ob_item = NULL;
+    list->allocated = oph_size(list) = 0;
+}
+
+int oph_grow_list(PyObject *object)
+{
+    PyListObject *list = (PyListObject *)object;
+    Py_ssize_t room = oph_list_room_for(oph_size(list) + 1);
+    void *items = list->ob_item || room != OPH_FIRST_LIST_ROOM ? NULL : oph_take_spare(&oph_spares->item_arrays, NULL);
+    if (!items && !(items = PyMem_Realloc(list->ob_item, (size_t)room * sizeof(PyObject *)))) return PyErr_NoMemory(), 0;
+    list->ob_item = items;
+    list->allocated = room;
+    return 1;
+}
+
+/* ---- Plain instances: those of a class that adds to `object` nothing but fields. ---- */
+
+static int oph_is_plain_type(PyTypeObject *type)
+{
+    if (type->tp_finalize || type->tp_del || type->tp_itemsize || type->tp_alloc != PyType_GenericAlloc || !PyType_IS_GC(type))
+        return 0;
+    destructor of_classes = type->tp_dealloc;
+    while (type->tp_flags & Py_TPFLAGS_HEAPTYPE && type->tp_dealloc == of_classes && !(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE))
+        type = type->tp_base;
+    /* From 3.12 `Generic` is written in C, and adds nothing. */
+    return type == &PyBaseObject_Type || strcmp(type->tp_name, "typing.Generic") == 0;
+}
+
+#define oph_pool_of(type) (&oph_spares->pools[(type)->tp_version_tag % OPH_POOLS])
+
+static OPH_COLD void oph_drain_pool(oph_pool *pool)
+{
+    for (PyObject *object; (object = oph_take_spare(&pool->spares, NULL)); oph_spares->instance_count--) {
+        /* Before 3.13 the values are a block of their own, which says how far its start lies before them. */
+        uint8_t *values = OPH_PYTHON(13) || pool->slot_count ? NULL : (uint8_t *)oph_values(object);
+        if (values) PyMem_Free(values - values[-1]);
+        PyObject_Free((char *)object - pool->header_size);
+    }
+}
+
+/* Gives the class its pool, if its instances are simple enough. */
+static OPH_NOINLINE void oph_open_pool(PyTypeObject *type)
+{
+    oph_pool *pool = oph_pool_of(type);
+    size_t slot_count = 0;
+    if (!OPH_KEEPS_SPARES || !type->tp_version_tag || pool->version == type->tp_version_tag || !oph_is_plain_type(type)) return;
+    for (PyTypeObject *base = type; base->tp_flags & Py_TPFLAGS_HEAPTYPE; base = base->tp_base) slot_count += (size_t)Py_SIZE(base);
+    /* The slots must be all that follows the header, or there must be none. */
+    int has_only_slots = !oph_instances_have_dict(type) && (size_t)type->tp_basicsize == sizeof(PyObject) + slot_count * sizeof(PyObject *);
+    if (slot_count ? !has_only_slots || slot_count > UINT16_MAX : !oph_shared_keys(type)) return;
+    oph_drain_pool(pool);
+    pool->version = type->tp_version_tag;
+    pool->slot_count = (uint16_t)slot_count;
+    pool->header_size = oph_header_size(type);
+}
+
+static OPH_NOINLINE PyObject *oph_allocate_instance(PyTypeObject *type)
+{
+    static PyObject *no_arguments;
+    if (!oph_pool_of(type)->spares.first) oph_open_pool(type);
+    if (OPH_PYTHON(13)) return type->tp_alloc(type, 0);
+    if (!no_arguments && !(no_arguments = PyTuple_New(0))) return NULL;
+    return PyBaseObject_Type.tp_new(type, no_arguments, NULL);
+}
+
+/* `object.__new__(type)`, for a class that is not abstract. */
+OPH_INLINE PyObject *oph_blank_instance(PyTypeObject *type)
+{
+    oph_pool *pool = oph_pool_of(type);
+    PyObject *object = pool->version == type->tp_version_tag ? oph_take_spare(&pool->spares, type) : NULL;
+    if (!object) return oph_allocate_instance(type);
+    Py_INCREF(type);
+    oph_spares->instance_count--;
+    return oph_tracked(object);
+}
+#endif
+
+/* ---- Freeing. Each of these returns 0, with nothing done, if the object needs a proper end. ---- */
+
+#if OPH_KEEPS_SPARES
+OPH_INLINE int oph_recycle_instance(PyObject *object)
+{
+    /* The collector counts new memory, so a structure that is built again from spares does not set it off. */
+    enum { MOST_INSTANCES = 8192 };
+    PyTypeObject *type = Py_TYPE(object);
+    oph_pool *pool = oph_pool_of(type);
+    uint32_t version = pool->version;
+    PyObject **field = (PyObject **)(object + 1), **end = field + pool->slot_count;
+    if (version != type->tp_version_tag || !version || oph_weak_references(object) || oph_was_finalized(object)) return 0;
+    if (oph_spares->instance_count >= MOST_INSTANCES && !oph_has_room(&pool->spares)) return 0;
+    if (field == end) {
+        if (!oph_has_values(object) || !oph_values_are_private(object)) return 0;
+        field = oph_values(object);
+        end = field + oph_shared_key_count(type);
+        oph_forget_values(field);
+    }
+    PyObject_GC_UnTrack(object);
+    for (; field < end; field++) oph_let_go_if_any(oph_exchange(field, NULL));
+    /* A finalizer of a field may have given the pool to another class. */
+    if (oph_unlikely(pool->version != version)) return _Py_Dealloc(object), 1;
+    oph_keep_spare(&pool->spares, object);
+    oph_spares->instance_count++;
+    Py_DECREF(type);
+    return 1;
+}
+
+OPH_INLINE int oph_recycle_tuple(PyObject *tuple)
+{
+    Py_ssize_t size = oph_size(tuple);
+    if (size > OPH_LONGEST_SPARE_TUPLE || !oph_has_room(&oph_spares->tuples[size])) return 0;
+    if (oph_is_tracked(tuple)) PyObject_GC_UnTrack(tuple);
+    for (Py_ssize_t i = size; i-- > 0;) oph_let_go_if_any(oph_tuple_items(tuple)[i]);
+    return oph_keep_spare(&oph_spares->tuples[size], tuple), 1;
+}
+
+OPH_INLINE int oph_recycle_list(PyObject *list)
+{
+    if (!oph_has_room(&oph_spares->lists)) return 0;
+    PyObject_GC_UnTrack(list);
+    for (Py_ssize_t i = oph_size(list); i-- > 0;) oph_let_go_if_any(oph_list_items(list)[i]);
+    oph_strip_list((PyListObject *)list);
+    return oph_keep_spare(&oph_spares->lists, list), 1;
+}
+
+OPH_INLINE int oph_recycle_set(PyObject *object)
+{
+    PySetObject *set = (PySetObject *)object;
+    if (set->weakreflist || !oph_has_room(&oph_spares->sets)) return 0;
+    PyObject_GC_UnTrack(object);
+    /* The entry of a removed item has the hash -1. */
+    for (setentry *entry = set->table; set->used; entry++)
+        if (entry->key && entry->hash != -1) set->used--, oph_let_go(entry->key);
+    if (set->table != set->smalltable) PyMem_Free(set->table);
+    for (volatile setentry *entry = set->smalltable; entry < set->smalltable + PySet_MINSIZE; entry++) entry->key = NULL, entry->hash = 0;
+    set->table = set->smalltable;
+    set->mask = PySet_MINSIZE - 1;
+    set->fill = set->finger = 0;
+    return oph_keep_spare(&oph_spares->sets, object), 1;
+}
+
+/* For an object that holds nothing but `first` and `second`, which may be null. */
+OPH_INLINE int oph_recycle_holder(oph_spare_list *list, PyObject *object, PyObject *first, PyObject *second)
+{
+    if (!oph_has_room(list)) return 0;
+    PyObject_GC_UnTrack(object);
+    oph_keep_spare(list, object);
+    oph_let_go_if_any(first);
+    oph_let_go_if_any(second);
+    return 1;
+}
+
+OPH_INLINE int oph_recycle_rarer(PyObject *object)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    PyMethodObject *method = (PyMethodObject *)object;
+    if (type == &PyCell_Type) return oph_recycle_holder(&oph_spares->cells, object, PyCell_GET(object), NULL);
+    if (type == &PyListIter_Type || type == &PyTupleIter_Type)
+        return oph_recycle_holder(&oph_spares->iterators, object, ((oph_sequence_iterator *)object)->sequence, NULL);
+    if (type == &PyMethod_Type)
+        return !method->im_weakreflist && oph_recycle_holder(&oph_spares->methods, object, method->im_func, method->im_self);
+    return type == &PySet_Type && oph_recycle_set(object);
+}
+
+/* Past a certain depth the interpreter takes over, which frees a long chain without recursion. */
+#define OPH_DEEPEST_FREE 40
+#define OPH_DEFINE_FREE(kind) \
+    static OPH_NOINLINE void oph_free_##kind(PyObject *object) \
+    { \
+        int is_done = oph_spares->depth++ < OPH_DEEPEST_FREE && oph_recycle_##kind(object); \
+        oph_spares->depth--; \
+        if (!is_done) _Py_Dealloc(object); \
+    }
+OPH_DEFINE_FREE(instance)
+OPH_DEFINE_FREE(tuple)
+OPH_DEFINE_FREE(list)
+OPH_DEFINE_FREE(rarer)
+
+void oph_free(PyObject *object)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    if (!PyType_IS_GC(type)) {
+        if (!oph_keep_number(object)) _Py_Dealloc(object);
+    } else if (type->tp_flags & Py_TPFLAGS_HEAPTYPE) oph_free_instance(object);
+    else if (type == &PyTuple_Type) oph_free_tuple(object);
+    else if (type == &PyList_Type) oph_free_list(object);
+    else if (type == &PyDict_Type) _Py_Dealloc(object);
+    else oph_free_rarer(object);
+}
+#endif

@@ -1,0 +1,209 @@
+/* Builtins that consume an iterable, with a compiled generator driven directly. */
+
+#if OPH_FAST
+static OPH_NOINLINE oph_word oph_finish_step(PySendResult outcome, PyObject *result)
+{
+    if (outcome == PYGEN_RETURN) Py_CLEAR(result);
+    return oph_object_word(result);
+}
+
+#define oph_can_step(generator, ts, here) \
+    ((generator)->status <= OPH_SUSPENDED && oph_recursion_remaining(ts) > 0 && !oph_entry_is_slow(ts, here))
+
+/* Enters a generator that has no delegate, and runs its body for a consumer that takes words. */
+OPH_INLINE PyObject *oph_resume_for_words(oph_generator *generator, PyThreadState *ts, oph_sink *sink)
+{
+    generator->frame.sent = generator->status == OPH_CREATED ? NULL : Py_NewRef(Py_None);
+    oph_enter_generator(generator, ts);
+    generator->yields_words = 1;
+    generator->sink = sink;
+    PyObject *result = generator->spec->body(&generator->frame);
+    generator->yields_words = 0;
+    generator->sink = NULL;
+    return result;
+}
+
+/* For a generator that may be waiting for a delegate, or may not be fit to run. */
+static OPH_NOINLINE oph_word oph_step_slowly(oph_generator *generator, PyThreadState *ts)
+{
+    oph_generator *inner = as_generator(generator->delegate);
+    PyObject *result;
+    PySendResult outcome;
+    if (!inner || !oph_is_generator(generator->delegate) || inner->delegate || generator->spec->trace ||
+        oph_recursion_remaining(ts) < 2 || !oph_can_step(generator, ts, &result) || inner->status != OPH_SUSPENDED) {
+        outcome = oph_send_slowly(generator, Py_None, &result);
+        return oph_finish_step(outcome, result);
+    }
+    oph_enter_generator(generator, ts);
+    result = oph_resume_for_words(inner, ts, NULL);
+    if (inner->frame.state == OPH_YIELDED) oph_leave_generator(inner, ts);
+    else if (oph_settle_generator(inner, &result) != PYGEN_NEXT) {
+        result = resume_body(generator, result);
+        outcome = oph_settle_generator(generator, &result);
+        return oph_finish_step(outcome, result);
+    }
+    oph_leave_generator(generator, ts);
+    return oph_object_word(result);
+}
+
+static OPH_NOINLINE oph_word oph_settle_step(oph_generator *generator, PyObject *result)
+{
+    PySendResult outcome = oph_settle_generator(generator, &result);
+    return oph_finish_step(outcome, result);
+}
+
+/* oph_send of None, for a consumer that takes words. `sink` may be null. */
+static OPH_NOINLINE oph_word oph_step_generator(oph_frame *f, oph_generator *generator, oph_sink *sink)
+{
+    PyThreadState *ts = f->ts;
+    if (oph_unlikely(generator->delegate || !oph_can_step(generator, ts, &ts))) return oph_step_slowly(generator, ts);
+    PyObject *result = oph_resume_for_words(generator, ts, sink);
+    if (oph_unlikely(generator->frame.state != OPH_YIELDED)) return oph_settle_step(generator, result);
+    oph_leave_generator(generator, ts);
+    return oph_object_word(result);
+}
+
+oph_word oph_next_word(oph_frame *f, PyObject *iterator)
+{
+    oph_word word;
+    if (oph_is_generator(iterator)) return oph_step_generator(f, as_generator(iterator), NULL);
+    if (Py_IS_TYPE(iterator, &PyRangeIter_Type)) {
+        oph_range_iterator *range = (oph_range_iterator *)iterator;
+        if (oph_range_left(range) > 1 && oph_tag_int(oph_range_next(range), &word)) return oph_range_advance(range), word;
+    }
+    return oph_object_word(oph_next(f, iterator));
+}
+
+/* ---- Sinks ---- */
+
+/* From 3.12, `sum` keeps the rounding errors of floats, by Neumaier's method. */
+OPH_INLINE void oph_add_to_sum(oph_sink *sink, double value, int keeps_error)
+{
+    double sum = sink->sum + value;
+    if (keeps_error) sink->error += fabs(sink->sum) >= fabs(value) ? (sink->sum - sum) + value : (value - sum) + sink->sum;
+    sink->sum = sum;
+}
+
+/* An int among floats is added as a float: before 3.14 only if it fits a C long, and with its error lost. */
+static OPH_NOINLINE int oph_add_int_to_sum(oph_sink *sink, oph_word word)
+{
+    int64_t integer;
+    double value;
+    if (oph_word_int(word, &integer) && integer == (long)integer) value = (double)integer;
+    else if (!oph_is_object_word(word) || !PyLong_Check((PyObject *)word)) return 0;
+    else if ((value = OPH_PYTHON(14) ? PyLong_AsDouble((PyObject *)word) : (double)PyLong_AsLong((PyObject *)word)) == -1 && PyErr_Occurred())
+        return PyErr_Clear(), 0;
+    oph_add_to_sum(sink, value, OPH_PYTHON(14));
+    return oph_release_word(word), 1;
+}
+
+static OPH_NOINLINE int oph_absorb_slowly(oph_sink *sink, oph_word word)
+{
+    int64_t integer;
+    int flag;
+    double value;
+    switch (sink->kind) {
+    case OPH_ADDS_INTS:
+        if (oph_word_float(word, &value)) {
+            sink->sum = (double)sink->total + value;
+            sink->kind = OPH_ADDS_FLOATS;
+            break;
+        }
+        if (oph_word_bool(word, &flag)) integer = flag;
+        else if (!oph_word_int(word, &integer) || integer != (long)integer) return 0;
+        if (!oph_add_int(sink->total, integer, &integer) || integer != (long)integer) return 0;
+        sink->total = integer;
+        break;
+    case OPH_ADDS_FLOATS:
+        if (!oph_word_float(word, &value)) return oph_add_int_to_sum(sink, word);
+        oph_add_to_sum(sink, value, OPH_PYTHON(12));
+        break;
+    case OPH_SKIPS:
+        if ((PyObject *)word != sink->object) return 0;
+        break;
+    default:
+        /* Growing may fail, which is left for the consumer to find again. */
+        if (!oph_list_reserve(sink->object) || !(word = oph_object_word(oph_take_word(word)))) return PyErr_Clear(), 0;
+        return oph_list_push(sink->object, (PyObject *)word), 1;
+    }
+    return oph_release_word(word), 1;
+}
+
+int oph_absorb(oph_sink *sink, oph_word word)
+{
+    int64_t total;
+    if (sink->kind == OPH_ADDS_INTS && (word & 1) && oph_add_int(sink->total, oph_untag_int(word), &total) && total == (long)total)
+        return sink->total = total, 1;
+    return oph_absorb_slowly(sink, word);
+}
+
+/* Runs a generator into a sink. Returns the first item that the sink leaves; null at the end, or on an error. */
+static PyObject *oph_drain(oph_frame *f, PyObject *generator, oph_sink *sink)
+{
+    oph_word word;
+    do word = oph_settle_result(oph_step_generator(f, as_generator(generator), sink));
+    while (word && oph_absorb(sink, word));
+    return oph_take_word(word);
+}
+
+/* ---- The builtins ---- */
+
+PyObject *oph_collect(oph_frame *f, PyObject *generator)
+{
+    oph_sink sink = {.kind = OPH_COLLECTS, .object = oph_empty_list()};
+    PyObject *item;
+    while (sink.object && (item = oph_drain(f, generator, &sink)))
+        if (oph_list_append(sink.object, item) < 0) break;
+    if (oph_failed(f)) Py_CLEAR(sink.object);
+    return sink.object;
+}
+
+int oph_any_is(oph_frame *f, PyObject *iterable, int truth)
+{
+    oph_sink sink = {.kind = OPH_SKIPS, .object = oph_bool(!truth)};
+    PyObject *iterator = oph_get_iter(iterable, 0), *item;
+    int found = !truth;
+    if (!iterator) return -1;
+    while (found == !truth && (item = oph_is_generator(iterator) ? oph_drain(f, iterator, &sink) : oph_next(f, iterator)))
+        found = oph_truth(item, 1);
+    oph_let_go(iterator);
+    return oph_failed(f) ? -1 : found == truth;
+}
+
+oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable)
+{
+    oph_sink sink = {.kind = OPH_ADDS_INTS};
+    if (!oph_is_generator(iterable)) return oph_object_word(PyObject_CallOneArg(builtin, iterable));
+    PyObject *item = oph_drain(f, iterable, &sink), *sum;
+    if (oph_failed(f)) return 0;
+    if (sink.error != 0 && isfinite(sink.error)) sink.sum += sink.error;
+    oph_word total = sink.kind == OPH_ADDS_INTS ? oph_int_word(0, sink.total) : oph_float_word(0, sink.sum);
+    if (!item) return total;
+    if (!(sum = oph_take_word(total))) return Py_DECREF(item), 0;
+    sum = oph_add(sum, item, 3);
+    /* The builtin goes from ints to floats to complex numbers to anything, and never back. */
+    if (sum && (PyComplex_CheckExact(sum) || (oph_is_float(sum) && sink.kind == OPH_ADDS_INTS)))
+        Py_SETREF(sum, PyObject_CallFunctionObjArgs(builtin, iterable, sum, NULL));
+    else while (sum && (item = oph_next(f, iterable))) sum = oph_add(sum, item, 3);
+    if (oph_failed(f)) Py_CLEAR(sum);
+    return oph_object_word(sum);
+}
+
+/* `min` or `max`, of which the item with the least or greatest key comes first. Null with no error if there is none. */
+static PyObject *oph_extreme(oph_frame *f, PyObject *iterable, PyObject *key_function, int relation)
+{
+    PyObject *iterator = oph_get_iter(iterable, 0), *best = NULL, *best_key = NULL, *item;
+    if (!iterator) return NULL;
+    while ((item = oph_next(f, iterator))) {
+        PyObject *key = key_function ? oph_call_with(f, key_function, item) : Py_NewRef(item);
+        int wins = !key ? -1 : !best ? 1 : oph_test(key, best_key, relation, 0);
+        oph_let_go_if_any(wins > 0 ? oph_exchange(&best_key, key) : key);
+        oph_let_go_if_any(wins > 0 ? oph_exchange(&best, item) : item);
+        if (wins < 0) break;
+    }
+    oph_let_go_if_any(best_key);
+    if (oph_failed(f)) Py_CLEAR(best);
+    oph_let_go(iterator);
+    return best;
+}
+#endif

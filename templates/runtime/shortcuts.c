@@ -1,0 +1,94 @@
+/* Finds the builtins that have shortcuts, and sorts out the forms of their calls. */
+
+#if OPH_FAST
+static PyMethodDef *oph_find_definition(PyMethodDef *table, const char *name)
+{
+    while (table && table->ml_name && strcmp(table->ml_name, name) != 0) table++;
+    return table && table->ml_name ? table : NULL;
+}
+
+static int oph_find_shortcuts(oph_shortcut_table *table)
+{
+    static const char names[][11] = {"", "isinstance", "len", "hasattr", "getattr", "any", "all", "sum", "min", "max", "sorted"};
+    PyObject *module = PyImport_ImportModule("builtins");
+    if (!module) return -1;
+    table->builtins = oph_is_standard_module(module, "builtins", strlen("builtins")) ? PyModule_GetDef(module)->m_methods : NULL;
+    Py_DECREF(module);
+    for (int shortcut = OPH_ISINSTANCE; shortcut <= OPH_SORTED; shortcut++) {
+        PyMethodDef *row = oph_find_definition(table->builtins, names[shortcut]);
+        if (row && row - table->builtins < OPH_MOST_BUILTINS) table->of_builtins[row - table->builtins] = (unsigned char)shortcut;
+    }
+    table->list_sort = oph_find_definition(PyList_Type.tp_methods, "sort");
+    table->text_join = oph_find_definition(PyUnicode_Type.tp_methods, "join");
+    return 0;
+}
+
+/* Reads `key=`, and `reverse=` if that is wanted, after one positional argument. Returns 0 for any other form. */
+static int oph_read_ordering(PyObject **args, Py_ssize_t count, PyObject *kwnames, PyObject **key_function, int *reverses)
+{
+    if (count != 1 + oph_keyword_count(kwnames)) return 0;
+    for (Py_ssize_t i = 1; i < count; i++) {
+        PyObject *keyword = PyTuple_GET_ITEM(kwnames, i - 1);
+        const char *name = PyUnicode_IS_COMPACT_ASCII(keyword) ? PyUnicode_DATA(keyword) : "";
+        if (oph_text_length(keyword) == 3 && memcmp(name, "key", *name ? 3 : 1) == 0) *key_function = args[i] == Py_None ? NULL : args[i];
+        else if (!reverses || oph_text_length(keyword) != 7 || strcmp(name, "reverse") != 0 || !oph_unbox_bool(args[i], reverses)) return 0;
+    }
+    return 1;
+}
+
+static OPH_NOINLINE int oph_take_ordering_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject **args, Py_ssize_t count,
+                                                   PyObject *kwnames, PyObject **result)
+{
+    PyObject *key_function = NULL;
+    int reverses = 0, is_sort = shortcut >= OPH_SORTED, relation = shortcut == OPH_MIN ? Py_LT : Py_GT;
+    if (!is_sort && count == 2 && !kwnames) {
+        int wins = oph_test(args[1], args[0], relation, 0);
+        return *result = wins < 0 ? NULL : Py_NewRef(args[wins]), 1;
+    }
+    if (!oph_read_ordering(args, count, kwnames, &key_function, is_sort ? &reverses : NULL)) return 0;
+    if (is_sort) *result = (shortcut == OPH_SORTED ? oph_sorted : oph_sort_list)(f, args[0], key_function, reverses);
+    /* The builtin words the complaint about an empty iterable. */
+    else if (!(*result = oph_extreme(f, args[0], key_function, relation)) && !oph_failed(f)) *result = PyObject_CallFunction(callable, "(())");
+    return 1;
+}
+
+static OPH_NOINLINE int oph_take_join_shortcut(oph_frame *f, PyObject *separator, PyObject *iterable, PyObject **result)
+{
+    PyObject *parts = oph_is_generator(iterable) ? oph_collect(f, iterable) : Py_NewRef(iterable);
+    if (!parts) return *result = NULL, 1;
+    if (!(PyList_CheckExact(parts) || PyTuple_CheckExact(parts)) || oph_size(parts) < 2 ||
+        !oph_join_narrow(separator, PySequence_Fast_ITEMS(parts), oph_size(parts), result))
+        *result = PyUnicode_Join(separator, parts);
+    return oph_let_go(parts), 1;
+}
+
+#define oph_flag_object(flag) ((flag) < 0 ? NULL : Py_NewRef(oph_bool(flag)))
+
+int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject **args, Py_ssize_t count, PyObject *kwnames, PyObject **result)
+{
+    PyObject *value;
+    int64_t number;
+    if (shortcut >= OPH_MIN && shortcut <= OPH_LIST_SORT) return oph_take_ordering_shortcut(f, shortcut, callable, args, count, kwnames, result);
+    if (kwnames) return 0;
+    switch (shortcut) {
+    case OPH_ISINSTANCE:
+        return count == 2 && (number = oph_is_plainly_instance(args[0], args[1])) >= 0 && (*result = oph_flag_object(number), 1);
+    case OPH_LENGTH:
+        return count == 1 && (*result = (number = oph_length(args[0])) < 0 ? NULL : oph_int_object(0, number), 1);
+    case OPH_HASATTR:
+        return count == 2 && oph_peek_attribute(args[0], args[1], &value) >= 0 && (*result = Py_NewRef(oph_bool(value)), 1);
+    case OPH_GETATTR:
+        return (count == 2 || count == 3) && oph_peek_attribute(args[0], args[1], &value) > 0 && (value || count == 3) &&
+               (*result = Py_NewRef(value ? value : args[2]), 1);
+    case OPH_ANY:
+    case OPH_ALL:
+        return count == 1 && (number = shortcut == OPH_ANY ? oph_any(args[0]) : oph_all(args[0]), *result = oph_flag_object(number), 1);
+    case OPH_SUM:
+        return count == 1 && oph_is_generator(args[0]) && (*result = oph_take_word(oph_sum(f, callable, args[0])), 1);
+    default:
+        return count == 2 && oph_take_join_shortcut(f, args[0], args[1], result);
+    }
+}
+#else
+#define oph_find_shortcuts(table) 0
+#endif

@@ -1,0 +1,42 @@
+/* Builtins whose common calls the runtime answers itself. They are known by their definitions in C, not by name. */
+
+#if OPH_FAST
+enum {
+    OPH_NO_SHORTCUT,
+    OPH_ISINSTANCE,
+    OPH_LENGTH,
+    OPH_HASATTR,
+    OPH_GETATTR,
+    OPH_ANY,
+    OPH_ALL,
+    OPH_SUM,
+    OPH_MIN,
+    OPH_MAX,
+    OPH_SORTED,
+    OPH_LIST_SORT,
+    OPH_TEXT_JOIN,
+};
+
+#define OPH_MOST_BUILTINS 64
+
+typedef struct {
+    /* The table of the module `builtins`, and the shortcut for each of its rows. */
+    PyMethodDef *builtins;
+    unsigned char of_builtins[OPH_MOST_BUILTINS];
+    PyMethodDef *list_sort, *text_join;
+} oph_shortcut_table;
+
+#define oph_shortcut_of(definition) oph_shortcut_in(&oph_shared->shortcuts, definition)
+#define oph_shortcut_of_method(definition) \
+    ((definition) == oph_shared->shortcuts.text_join ? OPH_TEXT_JOIN : (definition) == oph_shared->shortcuts.list_sort ? OPH_LIST_SORT : 0)
+
+OPH_INLINE int oph_shortcut_in(const oph_shortcut_table *table, const PyMethodDef *definition)
+{
+    size_t row = ((uintptr_t)definition - (uintptr_t)table->builtins) / sizeof *definition;
+    return row < OPH_MOST_BUILTINS ? table->of_builtins[row] : OPH_NO_SHORTCUT;
+}
+
+/* Returns 0, with nothing done, if the call is of another form. `count` includes the keyword arguments. */
+OPH_API int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject **args, Py_ssize_t count, PyObject *kwnames,
+                              PyObject **result);
+#endif

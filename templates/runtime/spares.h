@@ -1,0 +1,69 @@
+/* Dead objects that are kept for reuse, which spares both the allocator and the general code of their classes.
+   A spare is emptied and untracked, so nothing can find it. Debug builds keep none, so that their counts add up. */
+
+#if OPH_FAST && !defined(Py_REF_DEBUG)
+#define OPH_KEEPS_SPARES 1
+#else
+#define OPH_KEEPS_SPARES 0
+#endif
+
+/* Linked through the second word, where a live object has its class. */
+typedef struct {
+    PyObject *first;
+    int count;
+} oph_spare_list;
+
+/* The spare instances of one class. They do not keep the class alive; a version is never reused. */
+typedef struct {
+    oph_spare_list spares;
+    uint32_t version;
+    /* The number of `__slots__`, or 0 if the fields are values; and the bytes that precede an instance. */
+    uint16_t slot_count, header_size;
+    uint64_t padding;
+} oph_pool;
+
+#define OPH_LONGEST_SPARE_TUPLE 6
+#define OPH_LARGEST_SPARE_GENERATOR 24
+#define OPH_POOLS 64
+
+/* All extensions share these, since what one makes another often frees. */
+typedef struct {
+    /* How many calls of oph_free are under way, and the instances in all pools together. */
+    int depth, instance_count;
+    oph_spare_list lists, item_arrays, sets, cells, methods, iterators, functions;
+    /* By size. */
+    oph_spare_list tuples[OPH_LONGEST_SPARE_TUPLE + 1], generators[OPH_LARGEST_SPARE_GENERATOR + 1];
+    oph_pool pools[OPH_POOLS];
+} oph_spare_objects;
+
+#if OPH_KEEPS_SPARES
+/* Frees an object whose count has reached zero. */
+OPH_API void oph_free(PyObject *object);
+#endif
+
+/* Py_DECREF, but through oph_free. */
+OPH_INLINE void oph_let_go(PyObject *object)
+{
+#if OPH_KEEPS_SPARES
+    if (!oph_is_immortal(object) && oph_unlikely(oph_decrement(object) == 0)) oph_free(object);
+#else
+    Py_DECREF(object);
+#endif
+}
+
+OPH_INLINE void oph_let_go_if_any(PyObject *object)
+{
+    if (object) oph_let_go(object);
+}
+
+/* These return null only when memory runs out. The first three are empty. */
+OPH_API PyObject *oph_empty_list(void);
+OPH_API PyObject *oph_empty_set(void);
+#define oph_empty_dict() PyDict_New()
+/* `contents` is borrowed, and may be null. */
+OPH_API PyObject *oph_new_cell(PyObject *contents);
+/* Set every item before anything can run. Unless all are numbers or text, then call oph_finish_tuple. */
+OPH_API PyObject *oph_blank_tuple(Py_ssize_t size);
+OPH_API void oph_finish_tuple(PyObject *tuple);
+/* Makes room in a full list for one more item. Returns 0 if memory runs out. */
+OPH_API int oph_grow_list(PyObject *list);

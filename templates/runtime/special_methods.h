@@ -1,0 +1,39 @@
+/* Special methods that are compiled functions are called directly, rather than through the slots of their class. */
+
+#if OPH_FAST
+/* The comparisons come first, in the order of Py_LT to Py_GE. */
+enum {
+    OPH_INIT = Py_GE + 1,
+    OPH_CALL,
+    OPH_LEN,
+    OPH_GETITEM,
+    OPH_SETITEM,
+    OPH_CONTAINS,
+    OPH_CLASS_OF,
+    OPH_INSTANCECHECK,
+    OPH_SPECIAL_NAME_COUNT
+};
+
+/* What a class has under one of those names. Borrowed; may be null. */
+OPH_API PyObject *oph_special_member(PyTypeObject *type, int which);
+
+/* The same if it is a compiled function, and otherwise null. */
+OPH_INLINE PyObject *oph_special_method(PyTypeObject *type, int which)
+{
+    PyObject *found = type->tp_flags & Py_TPFLAGS_HEAPTYPE ? oph_special_member(type, which) : NULL;
+    return found && oph_is_function(found) ? found : NULL;
+}
+
+/* Borrows everything. The arguments after `self` end at the first that is null. */
+OPH_API PyObject *oph_call_special(PyObject *method, PyObject *self, PyObject *first, PyObject *second);
+
+/* Whether `object[key]`, or a store to it, is the dict's own, as it is in a `Counter`. */
+OPH_API int oph_inherits_from_dict(PyObject *object, int which);
+#define oph_indexes_like_dict(object) (PyDict_CheckExact(object) || (PyDict_Check(object) && oph_inherits_from_dict(object, OPH_GETITEM)))
+#define oph_stores_like_dict(object) (PyDict_CheckExact(object) || (PyDict_Check(object) && oph_inherits_from_dict(object, OPH_SETITEM)))
+
+OPH_API PyObject *oph_rich_compare(PyObject *left, PyObject *right, int relation);
+OPH_API int64_t oph_length(PyObject *object);
+#else
+#define oph_rich_compare PyObject_RichCompare
+#endif
