@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Context;
 use super::body::BodyEmitter;
 use super::statics::Statics;
+use super::stencil::{self, fields};
 use super::templates::render;
 use super::text::{Identifiers, comment, string_literal};
 use crate::ir::*;
@@ -48,7 +49,15 @@ impl<'a> Names<'a> {
         }
         let spelling = match self.describe(operand) {
             ("plain", name) => Value::from(name),
-            (kind, name) => Value::from(render("operand.c.j2", context! { kind, name })),
+            (kind, name) => {
+                let mut text = String::new();
+                stencil::fill(
+                    "operand.c.j2",
+                    &fields![kind, name => stencil::Word::Text(name.into())],
+                    &mut text,
+                );
+                Value::from(text)
+            }
         };
         self.spelled.insert(operand, spelling.clone());
         spelling

@@ -202,6 +202,8 @@ impl<'a> Lowerer<'a> {
     ) -> Vec<Operand> {
         let mut call = self.code.prepare(primitive, args);
         call.outputs = (0..outputs).map(|_| self.code.reg(Type::Object)).collect();
+        // Registers are released newest first, and outputs first to last.
+        call.outputs.reverse();
         let results = call.defs().map(Operand::Reg).collect();
         let present = self.code.block();
         self.code.end(Control::Probe { call, present, absent });

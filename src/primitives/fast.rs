@@ -108,6 +108,8 @@ rows! {
     TAKE_TUPLE: lookup take_tuple(2) -> Pointer;
     TAKEN_ITEM: pure taken_item(2) -> Word;
     CHECK_RESULT: lookup check_result(1) -> Word;
+    DISCARD_RESULT: guard discard_result(1);
+    RETAIN_SINGLETON: pure retain_singleton(1);
     SETTLE_RESULT: lookup settle_result(1) -> Word;
     ENTRY_OF: pure entry_of(2) -> Pointer;
 
@@ -220,11 +222,13 @@ rows! {
     FIELD_AT: lookup field_at(4) -> Object;
     FIELD_PLACE_AT: lookup field_place_at(5) -> Pointer;
     CLASS_VALUE: lookup class_value(3) -> Object;
-    FIND_METHOD: lookup find_method(5) -> Pointer;
+    FIND_METHOD: lookup find_method(6) -> Pointer;
     WAY_FUNCTION: pure way_function(1) -> Object;
     WAY_SPEC: pure way_spec(1) -> Pointer;
+    IS_WAY_TO: pure is_way_to(3) -> Flag;
+    VALUES_OF: pure values_of(1) -> Pointer;
     WAY_ENTRY: pure way_entry(1) -> Pointer;
-    EXPECT_METHOD: lookup expect_method(6) -> Object;
+    EXPECT_METHOD: lookup expect_method(7) -> Object;
     EXPECT_IN_CLASS: lookup expect_in_class(5) -> Object;
     EXPECT_SUPER: lookup expect_super(6) -> Object;
     IS_PLAIN_CLASS: guard is_plain_class(3);
@@ -239,6 +243,8 @@ pub static NEXT_WORD: P = P::object("next_word", 1).returning(Word).with_frame()
 /// (callable, heap, item) and (callable, heap)
 pub static HEAP_PUSH: P = P::object("heap_push", 3);
 pub static HEAP_POP: P = P::object("heap_pop", 2);
+/// (dict, key, default)
+pub static DICT_GET: P = P::object("dict_get", 3).with_frame();
 /// (module or class, site)
 pub static MEMBER: P = P::object("member", 2);
 /// (the builtin, iterable)

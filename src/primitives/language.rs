@@ -16,7 +16,7 @@ pub static BEGIN_MODULE: P = P::action("begin_module", 1).with_frame();
 pub static BEGIN_CLASS: P = P::action("begin_class", 3).with_frame();
 pub static END_CLASS: P = P::object("end_class", 4).with_frame();
 pub static BUILD_CLASS: P = P::object("build_class", 3).may_take();
-pub static ORDER_FIELDS: P = P::action("order_fields", 2).pure();
+pub static ORDER_FIELDS: P = P::action("order_fields", 3).pure();
 
 // displays.h
 pub static NEW_SLICE: P = P::object("new_slice", 3).may_take();

@@ -41,6 +41,7 @@ impl Specializer<'_> {
             ("len", &[sized], _) => {
                 match self.expected_class(sized).filter(|&class| class != Exact::NoneType) {
                     Some(class) => (Kind::Int, self.length(sized, class)),
+                    None if let Some(length) = self.special_length(sized) => return Some(length),
                     None => (Kind::Int, self.foreign_on_objects(call, &p::ANY_LENGTH, args)),
                 }
             }

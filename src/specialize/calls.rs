@@ -6,7 +6,7 @@ use super::machine::Specializer;
 use super::state::*;
 use super::usage::Position;
 use crate::ir::*;
-use crate::primitives::{Meaning, core, fast as p};
+use crate::primitives::{Meaning, fast as p};
 
 /// Limits on inlining: the calls in a callee's generic body, the nesting, and the registers of the result.
 const LARGEST_INLINED: usize = 48;
@@ -119,8 +119,7 @@ impl Specializer<'_> {
         for &id in likely.iter().filter(|_| can_inline) {
             let mut otherwise = None;
             let result = self.attempt(|this| {
-                let is_it = this.compute(&core::IS, &[this[method].words[1], Operand::Function(id)]);
-                otherwise = Some(this.fork(is_it));
+                otherwise = Some(this.fork_on_method(method, id, *args.first()?));
                 this.inline(method, id, args)
             });
             if let Some((result, otherwise)) = result.zip(otherwise) {
@@ -330,6 +329,10 @@ impl Specializer<'_> {
         let exit = call.on_error.map(|handler| self.error_exit(handler));
         let hint = self.result_hint(call);
         let next = Position { index: self.position().index + 1, ..self.position() };
+        if call.dest.is_some_and(|dest| !self.usage().is_live(next, Slot::Reg(dest))) {
+            self.call(&p::DISCARD_RESULT, &[raw], exit);
+            return self.nothing();
+        }
         let unpacking = self.unpacking_of(call, next).filter(|_| may_spread);
         let word = self.call(
             if may_spread && unpacking.is_none() { &p::SETTLE_RESULT } else { &p::CHECK_RESULT },
@@ -351,7 +354,7 @@ impl Specializer<'_> {
         let items = self.guard(&p::TAKE_TUPLE, &[word, Operand::Int(unpack.outputs.len() as i64)]);
         self.commit();
         self[tuple].holder = Holder::Nothing;
-        for (index, &output) in unpack.outputs.iter().enumerate() {
+        for (index, &output) in unpack.outputs.iter().enumerate().rev() {
             let word = self.compute(&p::TAKEN_ITEM, &[items, Operand::Int(index as i64)]);
             let item = self.add_word(word, self.knowledge.hints.reg(self.id(), output).clone());
             self.bind(Slot::Reg(output), item);

@@ -368,7 +368,9 @@ impl Specializer<'_> {
                     self[item].hint = self.knowledge.hints.reg(self.id(), output).clone();
                     item
                 };
-                call.outputs.iter().enumerate().map(load).collect()
+                // Values that die together are released newest first, and outputs first to last.
+                let items: Vec<ValueId> = call.outputs.iter().enumerate().rev().map(load).collect();
+                items.into_iter().rev().collect()
             }
             _ => return None,
         };
@@ -438,8 +440,12 @@ impl Specializer<'_> {
     }
 
     fn dict_get(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
-        let place = self.find(args[0], args[1])?;
         let default = args.get(2).copied().unwrap_or_else(|| self.nothing());
+        let Some(place) = self.find(args[0], args[1]) else {
+            let objects = [args[0], args[1], default].map(|id| self.object(id));
+            let value = self.call_foreign(call, &p::DICT_GET, &objects);
+            return Some(self.add(Value::object(Holder::Owned(value), None, Hint::Unknown)));
+        };
         let hint = self[args[0]].hint.part(1);
         let is_there = self.compute(&p::IS_FILLED, &[place]);
         let missing = self.fork(is_there);

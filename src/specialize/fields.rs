@@ -3,7 +3,8 @@
 use super::hints::layouts::Storage;
 use super::hints::outline::Member;
 use super::hints::{Hint, Place};
-use super::machine::Specializer;
+use super::machine::{Arm, Specializer};
+use super::methods::VALUES_MAY_HIDE;
 use super::state::*;
 use crate::ir::*;
 use crate::primitives::fast as p;
@@ -130,6 +131,31 @@ impl Specializer<'_> {
         let args = [object, names, mask, names, storage, Operand::Int(0)];
         let fields = self.recall(site, object, |this| this.compute(&p::FIELDS, &args));
         Some([object, fields, names, Operand::Int(index as i64), storage])
+    }
+
+    /// Continues where the method that was found for `receiver` is `expected`, and returns the other arm.
+    /// Finding it may have shown where the receiver's fields are.
+    pub fn fork_on_method(&mut self, method: ValueId, expected: FuncId, receiver: ValueId) -> Arm {
+        let outline = self.knowledge.outline;
+        let owner = outline.functions[expected].owner.filter(|&owner| {
+            outline.tells_its_methods(owner)
+                && outline.classes[owner].body == self.knowledge.module.functions[expected].parent
+                && self[method].words[2] == VALUES_MAY_HIDE
+        });
+        let has_layout = owner
+            .is_some_and(|_| self.here.state.facts.iter().any(|fact| fact.found == self[method].words[1]));
+        let spec = self[method].words[1];
+        let is_it = self.compute(
+            &p::IS_WAY_TO,
+            &[spec, Operand::Function(expected), Operand::Int(owner.is_some().into())],
+        );
+        let otherwise = self.fork(is_it);
+        if has_layout {
+            let ((site, _), object) =
+                (self.site_for_class(SiteKind::Field, owner, " fields"), self.object(receiver));
+            self.recall(site, object, |this| this.compute(&p::VALUES_OF, &[object]));
+        }
+        otherwise
     }
 
     /// Tells each use of a site for placed fields what all its uses have asked for.

@@ -82,8 +82,9 @@ impl Specializer<'_> {
         primitive: &'static Primitive,
         args: &[Operand],
     ) -> Operand {
-        let links_itself =
-            [&p::DICT_STORE, &p::SET_INSERT, &p::IS_INSTANCE].iter().any(|row| std::ptr::eq(*row, primitive));
+        let links_itself = [&p::DICT_GET, &p::DICT_STORE, &p::SET_INSERT, &p::IS_INSTANCE]
+            .iter()
+            .any(|row| std::ptr::eq(*row, primitive));
         if !(if links_itself { self.before_native() } else { self.before_foreign() }) {
             return Operand::Int(0);
         }
@@ -142,7 +143,8 @@ impl Specializer<'_> {
             Meaning::JoinStrings => Some(Exact::Str),
             _ => None,
         };
-        for (original, reg) in call.defs().zip(made.defs()) {
+        // Values that die together are released newest first, and outputs first to last.
+        for (original, reg) in call.defs().zip(made.defs()).collect::<Vec<_>>().into_iter().rev() {
             let hint = self.knowledge.hints.reg(self.id(), original).clone();
             let value = match self.fast.body.regs[reg] {
                 Type::Object => Value::object(Holder::Owned(reg.into()), class, hint),

@@ -1,18 +1,22 @@
 //! The methods, properties and operators of instances.
 
 use super::containers::known_method;
-use super::hints::outline::Member;
+use super::hints::layouts::Storage;
+use super::hints::outline::{Class, Member};
 use super::hints::{ClassId, Container, Hint, operator_method};
 use super::machine::Specializer;
 use super::state::*;
 use crate::ir::*;
 use crate::primitives::{Meaning, Primitive, fast as p};
-use crate::syntax::tree::BinaryOp;
+use crate::syntax::tree::UnaryOp;
 
 const CO_NESTED: u32 = 0x10;
 /// Limits on the methods that are inlined at a call that may reach several: their number, and the calls in each.
 const MOST_DISPATCHED: usize = 8;
 const LARGEST_DISPATCHED: usize = 5;
+
+pub const VALUES_MAY_HIDE: Operand = Operand::Symbol("OPH_VALUES_MAY_HIDE");
+const NOTHING_HIDES: Operand = Operand::Symbol("OPH_NOTHING_HIDES");
 
 fn site_id(arguments: [Operand; 3]) -> SiteId {
     let Operand::Site(site) = arguments[0] else { unreachable!("a site's arguments start with it") };
@@ -109,12 +113,24 @@ impl Specializer<'_> {
                     &format!(" {}", self.origin(expected)),
                 );
                 let object = self.object(receiver);
+                let wanted =
+                    [wanted[0], wanted[1], if is_property { NOTHING_HIDES } else { self.hiding(receiver) }];
                 self.recall(site_id(site), object, |this| {
                     this.guard_member(&p::EXPECT_METHOD, receiver, site, &wanted)
                 })
             }
         };
         self.add_function(expected, function)
+    }
+
+    /// What could hide a method of a receiver, if that is what it is expected to be.
+    fn hiding(&self, receiver: ValueId) -> Operand {
+        let class = self.class_of(receiver).map(|class| &self.knowledge.outline.classes[class]);
+        match class.filter(|class| class.layout.is_some()).map(Class::storage) {
+            Some(Storage::Values) => VALUES_MAY_HIDE,
+            None if self.expected_class(receiver).is_some() => NOTHING_HIDES,
+            _ => Operand::Symbol("OPH_EITHER_MAY_HIDE"),
+        }
     }
 
     /// Tells apart the methods of one name, so that sites which expect different ones are not shared.
@@ -205,13 +221,16 @@ impl Specializer<'_> {
             _ => None,
         };
         let likely: Vec<FuncId> = members.iter().filter_map(tiny).take(MOST_DISPATCHED).collect();
-        let way = self.guard_member(&p::FIND_METHOD, receiver, site, &[Operand::Int(count as i64)]);
+        let hiding = self.hiding(receiver);
+        let way = self.guard_member(&p::FIND_METHOD, receiver, site, &[Operand::Int(count as i64), hiding]);
         let [function, entry, spec] =
             [&p::WAY_FUNCTION, &p::WAY_ENTRY, &p::WAY_SPEC].map(|part| self.compute(part, &[way]));
+        // For as long as this is remembered, what the way says of the receiver's fields holds too.
+        self.recall(site_id(site), way, |_| spec);
         Some(self.add(Value {
             holder: Holder::Stable(function),
             hint: Hint::Mixed,
-            ..Value::unboxed(Kind::Entry(likely), &[entry, spec])
+            ..Value::unboxed(Kind::Entry(likely), &[entry, spec, hiding])
         }))
     }
 
@@ -236,31 +255,81 @@ impl Specializer<'_> {
         Some(self.add_function(expected, function))
     }
 
-    /// An operator of a class, inlined. The right operand must be one that cannot claim it first.
-    pub fn operator_method(&mut self, call: &Call, op: BinaryOp, args: &[ValueId]) -> Option<ValueId> {
-        let (&[left, right], name) = (args, operator_method(op)) else { return None };
-        let class = self.class_of(left)?;
-        let [Member::Method(method)] = self.knowledge.hints.members(&self[left].hint, name)[..] else {
+    /// Inlines the special method that the class of the first argument is expected to have, if `accept` can
+    /// make of its result what the operation would. With `is_symmetric`, the second argument must be one that
+    /// cannot claim the operation first.
+    pub fn inline_special(
+        &mut self,
+        name: &str,
+        args: &[ValueId],
+        is_symmetric: bool,
+        accept: impl FnOnce(&mut Self, ValueId) -> Option<ValueId>,
+    ) -> Option<ValueId> {
+        let class = self.class_of(args[0])?;
+        let [Member::Method(method)] = self.knowledge.hints.members(&self[args[0]].hint, name)[..] else {
             return None;
         };
-        let number = self.expected_number(right);
-        if !self.may_inline(method) || (number.is_none() && self.class_of(right) != Some(class)) {
+        let number = args.get(1).and_then(|&right| self.expected_number(right));
+        if !self.may_inline(method)
+            || (is_symmetric && number.is_none() && self.class_of(args[1]) != Some(class))
+        {
             return None;
         }
         self.attempt(|this| {
             match number {
-                Some(kind) => this.unbox(right, kind),
+                _ if !is_symmetric => {}
+                Some(kind) => this.unbox(args[1], kind),
                 None => {
-                    let [a, b] = [left, right].map(|id| this.class_object(id));
+                    let [a, b] = [args[0], args[1]].map(|id| this.class_object(id));
                     let is_same = this.compute(&crate::primitives::core::IS, &[a, b]);
                     this.require(is_same);
                 }
             }
-            let function = this.expect_member(left, name, method);
+            let function = this.expect_member(args[0], name, method);
             let result = this.inline(function, method, args)?;
+            accept(this, result)
+        })
+    }
+
+    /// An operation on an instance that one of its special methods defines, inlined.
+    pub fn special_method(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
+        let as_flag = |this: &mut Self, result: ValueId| {
+            (this[result].kind == Kind::Bool).then(|| this.add_flag(this[result].words[0]))
+        };
+        let as_is = |_: &mut Self, result: ValueId| Some(result);
+        // None can be compared and tested too.
+        let may_be_none = args.iter().any(|&arg| matches!(self[arg].hint, Hint::Optional(_)));
+        match call.primitive.meaning {
+            Meaning::Test | Meaning::Compare | Meaning::Truth if may_be_none => None,
             // Anything else might be `NotImplemented`.
-            let is_answer = this[result].kind != Kind::Object(None) && this[result].kind != Kind::Word;
-            (is_answer && call.primitive.meaning == Meaning::Binary(op)).then_some(result)
+            Meaning::Binary(op) => self.inline_special(operator_method(op), args, true, |this, result| {
+                (!matches!(this[result].kind, Kind::Object(None) | Kind::Word)).then_some(result)
+            }),
+            Meaning::Test | Meaning::Compare => {
+                let Operand::Symbol(relation) = call.args[2] else { return None };
+                let name = format!("__{}__", relation["Py_".len()..].to_lowercase());
+                self.inline_special(&name, &args[..2], true, |this, result| match call.primitive.meaning {
+                    Meaning::Test => as_flag(this, result),
+                    _ => (this[result].kind == Kind::Bool).then_some(result),
+                })
+            }
+            Meaning::Unary(UnaryOp::Minus) => self.inline_special("__neg__", args, false, as_is),
+            Meaning::GetItem => self.inline_special("__getitem__", args, false, as_is),
+            Meaning::SetItem => self.inline_special("__setitem__", args, false, as_is),
+            Meaning::Contains => self.inline_special("__contains__", &[args[1], args[0]], false, as_flag),
+            Meaning::Truth => self.inline_special("__bool__", args, false, as_flag),
+            _ => None,
+        }
+    }
+
+    /// `len` of an instance, inlined.
+    pub fn special_length(&mut self, sized: ValueId) -> Option<ValueId> {
+        self.inline_special("__len__", &[sized], false, |this, result| {
+            let length = *this[result].words.first().filter(|_| this[result].kind == Kind::Int)?;
+            // A guard here would repeat whatever the method has done.
+            this.here.checkpoint?;
+            this.guard(&p::UNSIGNED, &[length]);
+            Some(result)
         })
     }
 

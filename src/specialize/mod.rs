@@ -43,6 +43,8 @@ use usage::{LocalSet, Usage};
 pub const MOST_PARAMETERS: usize = 8;
 /// The most calls in a generic body that is specialised. The C compiler's time grows faster than this.
 const LARGEST_BODY: usize = 1200;
+/// The most temporaries that may be live at once. Every exit saves each of them.
+const MOST_WAITING: usize = 64;
 /// Loop headers settle in a few attempts; this is a backstop.
 const MOST_ATTEMPTS: usize = 24;
 
@@ -54,7 +56,12 @@ pub fn specialize_module(module: &mut Module, tree: &tree::Module) -> SecondaryM
     for (id, function) in &module.functions {
         match obstacle(function) {
             Some(reason) => reports[id].verdict = Verdict::Refused(reason),
-            None => usages[id] = Some(Usage::of(id, function, &hints, &usages)),
+            None => match Usage::of(id, function, &hints, &usages) {
+                usage if usage.most_live > MOST_WAITING => {
+                    reports[id].verdict = Verdict::Refused("it is too large")
+                }
+                usage => usages[id] = Some(usage),
+            },
         }
     }
     // What a function demands of its arguments depends on its callees, which may come after it.

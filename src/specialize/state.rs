@@ -96,7 +96,7 @@ pub enum Kind {
     Library(std::rc::Rc<str>),
     /// A function of this execution of the module.
     Function(FuncId),
-    /// Any method, with its native entry and its spec as the words, and some functions that it is likely to be.
+    /// Any method, with its native entry, its spec and what might have hidden it as the words, and some functions that it is likely to be.
     Entry(Vec<FuncId>),
     /// A method of a builtin class that has not been looked up.
     Method(Exact, &'static str),

@@ -52,6 +52,8 @@ pub struct Usage {
     /// Whether it calls a function of the module whose own usage was not yet known.
     pub calls_unknown: bool,
     pub size: usize,
+    /// The most registers that are live at one point.
+    pub most_live: usize,
     live: SecondaryMap<BlockId, Vec<(RegSet, LocalSet)>>,
     regs: SecondaryMap<Reg, Demand>,
     locals: SecondaryMap<LocalId, Demand>,
@@ -164,6 +166,8 @@ impl Usage {
         for &id in &body.order {
             self.live[id] = liveness.within(&body.blocks[id]).into_iter().map(|regs| (regs, 0)).collect();
         }
+        let counts = self.live.values().flatten().map(|(regs, _)| regs.iter().count());
+        self.most_live = counts.max().unwrap_or(0);
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for &id in body.order.iter().rev() {

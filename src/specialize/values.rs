@@ -305,6 +305,9 @@ impl Specializer<'_> {
         match self[id].holder {
             Holder::Owned(_) | Holder::Nullable(_) if is_last_use => self[id].holder = Holder::Stable(object),
             _ if matches!(self[id].kind, Kind::Null | Kind::Machine(_)) => {}
+            _ if self[id].kind == Kind::Bool || self.literal(id) == Some(&Constant::None) => {
+                self.compute(&p::RETAIN_SINGLETON, &[object]);
+            }
             holder => {
                 self.push(Op::IncRef { value: object, nullable: matches!(holder, Holder::Nullable(_)) })
             }

@@ -268,7 +268,9 @@ impl Specializer<'_> {
         }
         let args: Vec<ValueId> = call.args.iter().map(|&arg| self.read(arg)).collect();
         let before = self.position();
-        let Some(result) = self.specialized(call, &args) else { return self.generic(call, &args) };
+        let Some(result) = self.specialized(call, &args).or_else(|| self.special_method(call, &args)) else {
+            return self.generic(call, &args);
+        };
         self.notes.native(self.line, gain(call.primitive.meaning));
         if let Some(dest) = call.dest.filter(|_| self.position() == before && !self.has_left) {
             if self[result].hint == Hint::Unknown {
@@ -307,10 +309,7 @@ impl Specializer<'_> {
                 Some(self.nothing())
             }
             Meaning::Unary(op) => self.unary(call, op, args[0]),
-            Meaning::Binary(op) => {
-                self.binary(call, op, args).or_else(|| self.operator_method(call, op, args))
-            }
-            Meaning::InPlace(op) => self.binary(call, op, args),
+            Meaning::Binary(op) | Meaning::InPlace(op) => self.binary(call, op, args),
             Meaning::Test => self.compare(call, args).map(|flag| self.add_flag(flag)),
             Meaning::Compare => self.compare(call, args).map(|flag| self.add_unboxed(Kind::Bool, flag)),
             Meaning::Truth => self.truth(args[0]).map(|flag| self.add_flag(flag)),

@@ -24,10 +24,10 @@ struct oph_spec {
     /* A generator's fast body if it has one, and otherwise the generic body. */
     oph_body body;
     /* Only with a fast body: the generic one, a plain function's native entry, and a bit for each parameter
-       that it may rebind. Then its assumptions, and where what they find is kept; see fast/assumptions.c. */
+       that it may rebind; the size of its statics. Then its assumptions, and where what they find is kept; see fast/assumptions.c. */
     oph_body generic;
     oph_native native;
-    unsigned rebound;
+    unsigned rebound, statics_size;
     const char *assumptions;
     oph_spec *const *assumed_functions;
     void **assumed;
@@ -62,6 +62,8 @@ struct oph_spec {
     PyObject *const *file_name;
     /* The oph_kernel of a function that has native loops; see ophid-kernels.h. */
     const void *kernel;
+    /* For a method, the fields that its class has put in order; may be null. Borrowed from the module's statics. */
+    PyObject *owner_fields;
     /* Set by oph_prepare, together with the statics. */
     PyCodeObject *code;
     /* One more than the number of parameters once the native entry can be called; else 0. */

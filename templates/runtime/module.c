@@ -77,6 +77,7 @@ static int join_interpreter(void)
     if (!(capsule = PyDict_GetItemWithError(registry, key))) capsule = found_shared_state(registry, key);
     Py_DECREF(key);
     if (!capsule || !(oph_shared = PyCapsule_GetPointer(capsule, SHARED_STATE_KEY))) return -1;
+    oph_share_code(oph_shared);
     oph_function_type = oph_shared->function_type;
     oph_generator_type = oph_shared->generator_type;
     find_breaker(interpreter);

@@ -30,6 +30,8 @@ typedef struct {
     int watcher;
     oph_module *watched;
     uint64_t clock;
+    /* Null until an extension that shares code has come. */
+    const struct oph_code *code;
     oph_spare_objects spares;
 #if OPH_FAST
     oph_shortcut_table shortcuts;
@@ -41,7 +43,7 @@ OPH_API oph_shared_state *oph_shared;
 OPH_API PyTypeObject *oph_function_type, *oph_generator_type;
 
 /* The exec slot: runs `body` in the dict of `module`. `file_name` is the source's, without folders. */
-OPH_API int oph_execute_module(PyObject *module, oph_spec *body, const char *file_name);
+OPH_API OPH_COLD int oph_execute_module(PyObject *module, oph_spec *body, const char *file_name);
 
 #if OPH_PYTHON(13)
 #define OPH_MODULE_SLOTS \

@@ -106,9 +106,9 @@ static PyObject *read_spec_part(const oph_spec *spec, spec_part part)
 
 /* Every kind of member begins with an object. One that is set stays, since a collection may run
    a finalizer that prepares the same spec. */
-static int read_statics(const char *text, oph_statics *statics)
+static int read_statics(const char *text, const oph_spec *spec)
 {
-    char *member = (char *)(statics + 1);
+    char *member = (char *)(spec->statics + 1), *end = (char *)spec->statics + spec->statics_size;
     while (*text) {
         char tag = *text;
         PyObject **place = (PyObject **)member, *value = read_entry(&text);
@@ -117,10 +117,12 @@ static int read_statics(const char *text, oph_statics *statics)
         else *place = value;
         member += tag == 'g' ? sizeof(oph_global_site) : tag == 'a' ? sizeof(oph_site) : sizeof(PyObject *);
     }
+    /* The sites of a fast body follow, and start with no ways. */
+    if (!spec->code && member < end) memset(member, 0xFF, (size_t)(end - member));
     return 0;
 }
 
-static int prepare_spec(oph_spec *spec)
+static OPH_COLD int prepare_spec(oph_spec *spec)
 {
     const char *text = find_spec_part(spec, SPEC_LOCALS);
     char *tags = PyMem_Malloc((size_t)spec->named_count);
@@ -134,7 +136,7 @@ static int prepare_spec(oph_spec *spec)
         if ((local = read_entry(&text))) PyTuple_SET_ITEM(names, i, local);
         else Py_CLEAR(names);
     }
-    if (names && read_statics(text, spec->statics) == 0 && (name = read_spec_part(spec, SPEC_NAME)) &&
+    if (names && read_statics(text, spec) == 0 && (name = read_spec_part(spec, SPEC_NAME)) &&
         (qualname = read_spec_part(spec, SPEC_QUALNAME)) && (doc = read_spec_part(spec, SPEC_DOC))) {
         code = new_placeholder(spec, name, qualname, doc, names, tags, &first_nop);
     }

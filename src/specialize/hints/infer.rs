@@ -40,6 +40,8 @@ pub struct Hints<'a> {
     fields: IndexMap<&'a str, Vec<ClassId>, FxBuildHasher>,
     /// The value of each global that one statement binds to a literal, and `None` for the other globals.
     globals: FxHashMap<&'a str, Option<&'a Constant>>,
+    /// For each free variable, the local that it is.
+    outer_variables: FxHashMap<(FuncId, LocalId), (FuncId, LocalId)>,
     has_changed: bool,
 }
 
@@ -54,7 +56,9 @@ struct Origins<'a> {
 impl<'a> Hints<'a> {
     pub fn infer(module: &'a Module, outline: &'a Outline) -> Self {
         let (places, regs, fields, globals) = Default::default();
-        let mut hints = Hints { module, outline, places, regs, fields, globals, has_changed: true };
+        let outer_variables = outer_variables(module);
+        let mut hints =
+            Hints { module, outline, places, regs, fields, globals, outer_variables, has_changed: true };
         hints.declare();
         for guess_from_use in [false, true] {
             for round in 0..ROUNDS {
@@ -114,13 +118,9 @@ impl<'a> Hints<'a> {
 
     /// The variable that a local is, which for a free one belongs to an enclosing function.
     pub fn variable(&self, function: FuncId, local: LocalId) -> Place<'a> {
-        let Local { name, kind } = &self.module.functions[function].locals[local];
-        let parent = self.module.functions[function].parent.filter(|_| *kind == LocalKind::Free);
-        let outer = parent.and_then(|parent| {
-            let mut locals = self.module.functions[parent].locals.iter();
-            locals.find(|(_, other)| other.name == *name).map(|(local, _)| self.variable(parent, local))
-        });
-        outer.unwrap_or(Place::Local(function, local))
+        let (function, local) =
+            self.outer_variables.get(&(function, local)).copied().unwrap_or((function, local));
+        Place::Local(function, local)
     }
 
     fn declare(&mut self) {
@@ -358,6 +358,9 @@ impl<'a> Hints<'a> {
             Meaning::Binary(op) | Meaning::InPlace(op) if matches!(args[0].present(), Hint::Instance(_)) => {
                 self.call_member(&args[0], operator_method(op), &args[1..], &[])
             }
+            Meaning::GetItem if matches!(args[0].present(), &Hint::Instance(class) if !outline.classes[class].is_named_tuple) => {
+                self.call_member(&args[0], "__getitem__", &args[1..], &[])
+            }
             Meaning::Binary(op) | Meaning::InPlace(op) => library::binary(op, &args[0], &args[1], outline),
             Meaning::Unary(UnaryOp::Minus | UnaryOp::Plus | UnaryOp::Invert) | Meaning::GetSlice => {
                 match args[0].present() {
@@ -527,6 +530,25 @@ impl<'a> Hints<'a> {
             self.refine(id, call.args[index], &guess, origins);
         }
     }
+}
+
+fn outer_variables(module: &Module) -> FxHashMap<(FuncId, LocalId), (FuncId, LocalId)> {
+    let shared = || {
+        let locals = module
+            .functions
+            .iter()
+            .flat_map(|(id, function)| function.locals.iter().map(move |local| (id, local)));
+        locals.filter(|(_, (_, local))| matches!(local.kind, LocalKind::Cell | LocalKind::Free))
+    };
+    let mut by_name = FxHashMap::default();
+    shared().for_each(|(function, (id, local))| _ = by_name.entry((function, &local.name)).or_insert(id));
+    let outer = |&(function, local): &(FuncId, LocalId)| {
+        let Local { name, kind } = &module.functions[function].locals[local];
+        let parent = module.functions[function].parent.filter(|_| *kind == LocalKind::Free)?;
+        Some((parent, *by_name.get(&(parent, name))?))
+    };
+    let outermost = |variable| Some((variable, std::iter::successors(outer(&variable), outer).last()?));
+    shared().filter_map(|(function, (id, _))| outermost((function, id))).collect()
 }
 
 fn library_member(name: &str) -> Hint {

@@ -32,6 +32,15 @@ impl Class {
 }
 
 impl Outline {
+    /// Whether the class gives its methods their `owner_fields`, so that finding one checks the layout too.
+    pub fn tells_its_methods(&self, id: ClassId) -> bool {
+        let class = &self.classes[id];
+        let is_placed = |names: &Vec<String>| {
+            !names.is_empty() && names.iter().all(|name| self.place_of_field(id, name).is_some())
+        };
+        class.storage() == Storage::Values && !class.is_frozen && class.layout.as_ref().is_some_and(is_placed)
+    }
+
     /// The class whose layout has a field that is used on an instance of `class`, and the field's index there.
     pub fn place_of_field(&self, class: ClassId, name: &str) -> Option<(ClassId, usize)> {
         let index = self.classes[class].layout.as_ref()?.iter().position(|field| field == name)?;
@@ -91,33 +100,32 @@ fn layout_of(outline: &Outline, module: &Module, id: ClassId) -> Option<Vec<Stri
 
 /// Has the module's body arrange the shared keys of each class that it makes.
 pub fn order_fields(module: &mut Module, outline: &Outline) {
-    let keeps_values = |class: &&Class| class.storage() == Storage::Values && !class.is_enum;
-    let mut layouts: FxHashMap<Operand, &[String]> = FxHashMap::default();
-    for class in outline.classes.values().filter(keeps_values) {
+    // For a class's body: the names of its fields, and the last argument of the op.
+    let mut layouts: FxHashMap<Operand, (&[String], Operand)> = FxHashMap::default();
+    for (id, class) in &outline.classes {
         let names = class.layout.as_deref().unwrap_or_default();
-        layouts.extend(
-            class
-                .body
-                .filter(|_| class.has_bases || !names.is_empty())
-                .map(|body| (Operand::Function(body), names)),
-        );
+        let is_worth_it =
+            class.storage() == Storage::Values && !class.is_enum && (class.has_bases || !names.is_empty());
+        if let Some(body) = class.body.filter(|_| is_worth_it).map(Operand::Function) {
+            layouts.insert(body, (names, if outline.tells_its_methods(id) { body } else { Operand::Null }));
+        }
     }
     let Function { body, constants, .. } = &mut module.functions[FuncId::from_u32(0)];
     for &block in &body.order {
         for op in std::mem::take(&mut body.blocks[block].ops) {
             let mut ordering = None;
             if let Op::Call(Call { primitive, args, dest: Some(dest), .. }) = &op
-                && let Some(&names) = args.first().and_then(|first| layouts.get(first))
+                && let Some(&(names, methods)) = args.first().and_then(|first| layouts.get(first))
             {
                 // The register of the class's body, and then that of the class, stand for it in turn.
                 if primitive.meaning == Meaning::NewFunction {
-                    layouts.insert((*dest).into(), names);
+                    layouts.insert((*dest).into(), (names, methods));
                 } else if std::ptr::eq(*primitive, &language::BUILD_CLASS) {
                     let names = Constant::Tuple(names.iter().map(|name| Constant::str(name)).collect());
                     let names = Operand::Constant(ConstId::from_u32(constants.insert_full(names).0 as u32));
                     ordering = Some(Op::Call(Call::new(
                         &language::ORDER_FIELDS,
-                        vec![(*dest).into(), names],
+                        vec![(*dest).into(), names, methods],
                         None,
                         0,
                     )));

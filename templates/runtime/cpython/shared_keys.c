@@ -18,10 +18,12 @@ static void oph_add_shared_key(oph_keys *keys, PyObject *name)
     else Py_DECREF(name);
 }
 
-void oph_order_fields(PyObject *class, PyObject *names)
+void oph_order_fields(PyObject *class, PyObject *names, oph_spec *body)
 {
     oph_keys *keys = oph_unused_keys(class);
     PyObject *earlier[32];
+    for (int i = 0, child = 0; body && i < body->entry_count; i++)
+        if (oph_is_child_entry(body->lines[i])) body->children[child++]->owner_fields = names;
     if (!keys) return;
     /* With no names of its own, a class follows its base, for the sake of the base's methods. */
     oph_keys *inherited = oph_size(names) ? NULL : oph_shared_keys(((PyTypeObject *)class)->tp_base);
@@ -43,5 +45,5 @@ void oph_order_fields(PyObject *class, PyObject *names)
     PyType_Modified((PyTypeObject *)class);
 }
 #else
-void oph_order_fields(PyObject *class, PyObject *names) { (void)class, (void)names; }
+void oph_order_fields(PyObject *class, PyObject *names, oph_spec *body) { (void)class, (void)names, (void)body; }
 #endif

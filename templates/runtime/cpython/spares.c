@@ -232,14 +232,16 @@ OPH_INLINE int oph_recycle_set(PyObject *object)
     PySetObject *set = (PySetObject *)object;
     if (set->weakreflist || !oph_has_room(&oph_spares->sets)) return 0;
     PyObject_GC_UnTrack(object);
+    int is_left_clean = set->table == set->smalltable && set->fill == set->used;
     /* The entry of a removed item has the hash -1. */
-    for (setentry *entry = set->table; set->used; entry++)
-        if (entry->key && entry->hash != -1) set->used--, oph_let_go(entry->key);
+    setentry *entry = set->table;
+    for (Py_ssize_t left = set->used; left; entry++)
+        if (entry->key && entry->hash != -1) left--, entry->hash = 0, oph_let_go(oph_exchange(&entry->key, NULL));
     if (set->table != set->smalltable) PyMem_Free(set->table);
-    for (volatile setentry *entry = set->smalltable; entry < set->smalltable + PySet_MINSIZE; entry++) entry->key = NULL, entry->hash = 0;
+    if (!is_left_clean) memset(set->smalltable, 0, sizeof set->smalltable);
     set->table = set->smalltable;
     set->mask = PySet_MINSIZE - 1;
-    set->fill = set->finger = 0;
+    set->fill = set->used = set->finger = 0;
     return oph_keep_spare(&oph_spares->sets, object), 1;
 }
 

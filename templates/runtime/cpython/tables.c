@@ -65,6 +65,15 @@ PyObject **oph_dict_find(PyObject *dict, oph_word key)
     return oph_find_among_texts(dict, key);
 }
 
+PyObject *oph_dict_get(oph_frame *f, PyObject *dict, PyObject *key, PyObject *fallback)
+{
+    PyObject **place = oph_dict_find(dict, oph_object_word(key));
+    if (place) return Py_NewRef(*place ? *place : fallback);
+    oph_show_frames(f);
+    PyObject *value = PyDict_GetItemWithError(dict, key);
+    return value || !oph_failed(f) ? Py_NewRef(value ? value : fallback) : NULL;
+}
+
 /* Adds an entry for a plain key that is absent, to a table of the dict's own that has room for it. */
 static void oph_add_entry(PyObject *dict, PyObject *key, PyObject *value)
 {
@@ -171,7 +180,7 @@ static OPH_NOINLINE int oph_set_insert_slowly(oph_frame *f, PySetObject *set, Py
     Py_hash_t hash;
     setentry *entry = is_scalar ? NULL : oph_find_compound_in_set(set, oph_object_word(item), &hash);
     if (entry && oph_fill_set_entry(set, entry, item, hash)) return 0;
-    if (f) oph_show_frames(f);
+    if (f && !entry && !is_scalar) oph_show_frames(f);
     return PySet_Add((PyObject *)set, item);
 }
 

@@ -6,11 +6,10 @@ static void oph_fill_field_way(PyTypeObject *type, void *site, uint32_t mask, co
 {
     static const uint8_t kinds[] = {OPH_IN_VALUES, OPH_IN_SLOT, OPH_IN_TUPLE};
     uint64_t offset = layout == OPH_SLOTS_LAYOUT ? known->index : known->index * sizeof(PyObject *);
-    if (known->kind == kinds[layout]) ((oph_field_way *)site)[type->tp_version_tag & mask] = offset << 32 | (known->version + 1);
+    if (known->kind == kinds[layout]) ((oph_field_way *)site)[type->tp_version_tag & mask] = offset << 32 | known->version;
 }
 
-/* For some classes this is no cold path, since their instances keep their fields in a dict. */
-static OPH_HOT PyObject *oph_read_field(PyObject *object, void *site, uint32_t mask, PyObject *name, int layout)
+OPH_HOT PyObject *oph_read_field(PyObject *object, void *site, uint32_t mask, PyObject *name, int layout)
 {
     oph_site *known = oph_know_attribute(Py_TYPE(object), name);
     if (site) oph_fill_field_way(Py_TYPE(object), site, mask, known, layout);
@@ -19,7 +18,7 @@ static OPH_HOT PyObject *oph_read_field(PyObject *object, void *site, uint32_t m
 
 PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout)
 {
-    return oph_read_field(object, site, mask, *name, layout);
+    return oph_in_shared_code(read_field)(object, site, mask, *name, layout);
 }
 
 /* Gives a field that is not set the value None. */
@@ -73,9 +72,9 @@ void *oph_learn_fields(PyObject *object, oph_field_way *way, PyObject *const *na
     static unsigned misses;
     PyTypeObject *type = Py_TYPE(object);
     /* Classes that share a way do not turn each other out at every call. */
-    if (!oph_way_matches(*way, type) && !oph_way_matches(*way >> 32, type) && (!(uint32_t)*way || ++misses % 16 == 0)) {
+    if (!oph_way_matches(*way, type) && !oph_way_matches(*way >> 32, type) && ((uint32_t)*way == UINT32_MAX || ++misses % 16 == 0)) {
         int is_in_place = oph_has_fields_in_place(type, *names, layout, is_stored);
-        uint64_t key = (uint32_t)(type->tp_version_tag + 1);
+        uint64_t key = type->tp_version_tag;
         if (type->tp_version_tag) *way = is_in_place ? (*way >> 32 << 32) | key : key << 32 | (uint32_t)*way;
     }
     return oph_has_fields(*way, object, names, layout) ? oph_fields_in(object, layout) : oph_no_fields;
@@ -83,12 +82,16 @@ void *oph_learn_fields(PyObject *object, oph_field_way *way, PyObject *const *na
 
 PyObject *oph_find_field(PyObject *object, PyObject *const *names, int index)
 {
-    return oph_read_field(object, NULL, 0, oph_tuple_item(*names, index), 0);
+    return oph_in_shared_code(read_field)(object, NULL, 0, oph_tuple_item(*names, index), 0);
 }
+
+/* The object may not have the layout, and `fields` may be another extension's oph_no_fields, which lies in no object. */
+#define oph_is_fields_of(object, fields, layout) \
+    (((layout) != OPH_VALUES_LAYOUT || OPH_PYTHON(13) || oph_shared_keys(Py_TYPE(object))) && (fields) == oph_fields_in(object, layout))
 
 PyObject **oph_add_field(PyObject *object, PyObject **fields, PyObject *const *names, int index, int layout)
 {
-    if (fields != oph_no_fields) return oph_set_placeholder(object, fields + index, layout);
+    if (oph_is_fields_of(object, fields, layout)) return oph_set_placeholder(object, fields + index, layout);
     return oph_make_field(object, NULL, 0, &oph_tuple_item(*names, index), layout);
 }
 
@@ -101,19 +104,20 @@ PyObject *oph_learn_class_value(PyObject *class, oph_method_way *way, PyObject *
     if (!found || Py_TYPE(found)->tp_descr_get) return NULL;
     uint64_t version = ((PyTypeObject *)class)->tp_version_tag;
     /* A way keeps its first value, since the C compiler may pair an old read of the key with a new one of that. */
-    if (version && (!way->key || way->function == found)) *way = (oph_method_way){.key = version << 32 | (known->version + 1), .function = found};
+    if (version && (way->key == OPH_NO_WAY || way->function == found))
+        *way = (oph_method_way){.key = version << 32 | known->version, .function = found};
     return found;
 }
 
-/* What the class has under the name, if the instance does not hide it. `*key` is set if a way can say so. */
-static PyObject *oph_visible_member(PyObject *object, PyTypeObject *type, PyObject *name, uint64_t *key)
+/* What the class has under the name, if the instance does not hide it. `*key` is set if a way of that kind can say so. */
+static PyObject *oph_visible_member(PyObject *object, PyTypeObject *type, PyObject *name, int hiding, uint64_t *key)
 {
     oph_site *known = oph_know_attribute(type, name);
     int unsure = 0;
-    *key = 0;
+    *key = OPH_NO_WAY;
     if (!oph_is_on_instance(known) || (object && (oph_own_attribute(object, known, &unsure) || unsure))) return NULL;
-    if (!object || known->kind == OPH_IN_CLASS) *key = known->version + 1;
-    else if (known->kind == OPH_BESIDE_VALUES) *key = (uint64_t)(known->index + 1) << 32 | (known->version + 1);
+    if (!object || (known->kind == OPH_IN_CLASS && hiding != OPH_VALUES_MAY_HIDE)) *key = (uint64_t)OPH_NOT_SHARED << 32 | known->version;
+    else if (known->kind == OPH_BESIDE_VALUES && hiding != OPH_NOTHING_HIDES) *key = (uint64_t)known->index << 32 | known->version;
     return known->found;
 }
 
@@ -132,25 +136,27 @@ static int oph_is_ready(PyObject *object)
     return function->is_pinned;
 }
 
-oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject *name, int count)
+oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject *name, int count, int hiding)
 {
     uint64_t key;
-    PyObject *found = oph_visible_member(object, Py_TYPE(object), name, &key);
-    oph_native entry = oph_boxing_entries[count];
+    PyObject *found = oph_visible_member(object, Py_TYPE(object), name, hiding, &key);
+    oph_native entry = oph_in_shared_code(boxing_entries)[count];
     oph_spec *spec = NULL;
     if (!found) return NULL;
     if (Py_IS_TYPE(found, &PyMethodDescr_Type)) {
         /* A builtin class keeps its methods for good. */
         if (!(PyDescr_TYPE(found)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) || !PyObject_TypeCheck(object, PyDescr_TYPE(found))) return NULL;
         if (count <= OPH_MOST_BUILTIN_WORDS && !oph_shortcut_of_method(((PyMethodDescrObject *)found)->d_method))
-            entry = oph_builtin_entries[count - 1];
+            entry = oph_in_shared_code(builtin_entries)[count - 1];
     }
     else if (oph_is_function(found) && oph_is_ready(found)) {
         spec = ((oph_function *)found)->spec;
         if (spec->native_arity == count + 1 && spec->positional == count) entry = spec->native;
     }
     else return NULL;
-    *way = (oph_method_way){.key = key, .function = found, .detail = (void *)entry, .spec = spec};
+    int has_layout = spec && spec->owner_fields && hiding == OPH_VALUES_MAY_HIDE && key != OPH_NO_WAY && oph_has_values(object) &&
+                     oph_has_fields_in_place(Py_TYPE(object), spec->owner_fields, OPH_VALUES_LAYOUT, 1);
+    *way = (oph_method_way){.key = key, .function = found, .detail = (void *)entry, .spec = (uintptr_t)spec + (uintptr_t)has_layout};
     return way;
 }
 
@@ -159,17 +165,17 @@ static int oph_is_made_from(PyObject *found, oph_spec *spec)
     return found && oph_is_function(found) && ((oph_function *)found)->spec == spec && oph_is_ready(found);
 }
 
-PyObject *oph_learn_expected(PyObject *object, PyTypeObject *type, oph_method_way *way, PyObject *name, oph_spec *spec, int is_property)
+PyObject *oph_learn_expected(PyObject *object, PyTypeObject *type, oph_method_way *way, PyObject *name, oph_spec *spec, int is_property, int hiding)
 {
     uint64_t key;
-    PyObject *found = oph_visible_member(object, type, name, &key);
+    PyObject *found = oph_visible_member(object, type, name, hiding, &key);
     if (is_property) {
         /* A getter that fails must be followed by `__getattr__`. */
         int is_plain = found && Py_IS_TYPE(found, &PyProperty_Type) && type->tp_getattro == PyObject_GenericGetAttr;
         found = is_plain ? oph_property_getter(found) : NULL;
     }
     if (!oph_is_made_from(found, spec)) return NULL;
-    if (key) *way = (oph_method_way){.key = key, .function = found};
+    if (key != OPH_NO_WAY) *way = (oph_method_way){.key = key, .function = found};
     return found;
 }
 
@@ -179,7 +185,7 @@ PyObject *oph_learn_super(PyObject *object, oph_method_way *way, PyObject *name,
     uint32_t version = oph_know_attribute(type, name)->version;
     PyObject *found = start && !PyType_Check(object) ? oph_find_in_super(type, start, name) : NULL;
     if (!oph_is_made_from(found, spec)) return NULL;
-    if (version) *way = (oph_method_way){.key = version + 1, .function = found, .detail = start};
+    if (version) *way = (oph_method_way){.key = version, .function = found, .detail = start};
     return found;
 }
 

@@ -1,13 +1,14 @@
 /* Fields and methods of ordinary instances, and instances made without calling their class.
 
-   A site is an array of ways, picked by the low bits of the class's version. A way's key has that version
-   plus one in its low half, so that an unused way matches nothing. The functions that fill a way are declared
+   A site is an array of ways, picked by the low bits of the class's version. A way's key has that version in its low
+   half; an unused way has all bits set, and so matches nothing. The functions that fill a way are declared
    pure, so that the C compiler can share loads around them; that is safe because a key is read as one word. */
 
 #if OPH_FAST
 
 #define oph_member(owner, site) oph_get_attr(f, owner, site, 0)
-#define oph_way_matches(key, type) ((uint32_t)(key) == (type)->tp_version_tag + 1)
+#define oph_way_matches(key, type) ((uint32_t)(key) == (type)->tp_version_tag)
+#define OPH_NO_WAY UINT64_MAX
 
 /* The high half is the field's offset. */
 typedef uint64_t oph_field_way;
@@ -29,6 +30,8 @@ OPH_INLINE PyObject **oph_cached_place(PyObject *object, const void *site, uint3
     return place;
 }
 
+/* What a miss comes to. That is no cold path for instances that keep their fields in a dict. `site` may be null. */
+OPH_API PyObject *oph_read_field(PyObject *object, void *site, uint32_t mask, PyObject *name, int layout);
 OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout);
 OPH_API PyObject **oph_make_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout);
 
@@ -93,44 +96,51 @@ OPH_INLINE PyObject **oph_field_place_at_named(PyObject *object, void *fields, P
 #define oph_field_place_at(object, fields, names, ...) oph_field_place_at_named(object, fields, &(names), __VA_ARGS__)
 #define oph_field(object, site, mask, name, layout) oph_field_named(object, site, mask, &(name), layout)
 #define oph_field_place(object, site, mask, name, layout) oph_field_place_named(object, site, mask, &(name), layout)
-#define oph_find_method(object, site, mask, name, count) oph_find_method_named(object, site, mask, &(name), count)
+#define oph_find_method(object, site, mask, name, ...) oph_find_method_named(object, site, mask, &(name), __VA_ARGS__)
 #define oph_expect_method(object, site, mask, name, ...) oph_expect_method_named(object, site, mask, &(name), __VA_ARGS__)
 
-/* The high half of the key is 0 if no instance can hide the method, else one more than the number of
-   shared keys, none of which does. */
+/* What a site expects could hide a method. It finds the methods of other classes too, but more slowly. */
+enum { OPH_VALUES_MAY_HIDE, OPH_NOTHING_HIDES, OPH_EITHER_MAY_HIDE };
+#define OPH_NOT_SHARED 0x80000000u
+
+/* The high half of the key is OPH_NOT_SHARED if no instance can hide the method, else the number of shared keys, none
+   of which does. */
 typedef struct {
     uint64_t key;
     PyObject *function;
     /* A native entry; or for `super`, the class before the function's. */
     void *detail;
-    /* Null unless the function is a compiled one. */
-    oph_spec *spec;
+    /* That of a compiled function, plus one if the instance has the spec's `owner_fields` in place. */
+    uintptr_t spec;
 } oph_method_way;
 
 #define oph_way_function(way) (((oph_method_way *)(way))->function)
-#define oph_way_spec(way) (((oph_method_way *)(way))->spec)
+#define oph_way_spec(way) ((void *)((oph_method_way *)(way))->spec)
+#define oph_is_way_to(way_spec, spec, has_layout) ((uintptr_t)(way_spec) == (uintptr_t)(spec) + (has_layout))
+#define oph_values_of(object) oph_values(object)
 #define oph_way_entry(way) (((oph_method_way *)(way))->detail)
 #define oph_method_way_of(object, site, mask) ((oph_method_way *)(site) + (oph_version(object) & (mask)))
 
-OPH_INLINE int oph_method_is_current(uint64_t key, PyObject *object)
+OPH_INLINE int oph_method_is_current(uint64_t key, PyObject *object, int hiding)
 {
-    return oph_way_matches(key, oph_type(object)) &&
-           (oph_unlikely(!(key >> 32)) || (oph_has_values(object) && (uint64_t)oph_shared_key_count(oph_type(object)) + 1 == key >> 32));
+    if (!oph_way_matches(key, oph_type(object))) return 0;
+    if (hiding == OPH_NOTHING_HIDES || (hiding == OPH_EITHER_MAY_HIDE && oph_as_signed(key) < 0)) return 1;
+    return oph_has_values(object) && (uint64_t)oph_shared_key_count(oph_type(object)) == key >> 32;
 }
 
-OPH_API OPH_COLD oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject *name, int count);
+OPH_API OPH_COLD oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject *name, int count, int hiding);
 OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_expected(PyObject *object, PyTypeObject *type, oph_method_way *way, PyObject *name,
-                                                       oph_spec *spec, int is_property);
+                                                       oph_spec *spec, int is_property, int hiding);
 OPH_API OPH_COLD PyObject *oph_learn_super(PyObject *object, oph_method_way *way, PyObject *name, PyObject *start,
                                            oph_spec *spec);
 
 /* The methods that the next functions find are pinned, and so need no counting.
 
    Any method, with the entry for a call with `count` words. */
-OPH_INLINE oph_method_way *oph_find_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int count)
+OPH_INLINE oph_method_way *oph_find_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int count, int hiding)
 {
     oph_method_way *way = oph_method_way_of(object, site, mask);
-    return oph_likely(oph_method_is_current(way->key, object)) ? way : oph_learn_method(object, way, *name, count);
+    return oph_likely(oph_method_is_current(way->key, object, hiding)) ? way : oph_learn_method(object, way, *name, count, hiding);
 }
 
 OPH_INLINE PyObject *oph_present(PyObject *object)
@@ -140,11 +150,11 @@ OPH_INLINE PyObject *oph_present(PyObject *object)
 }
 
 /* The method or the property's getter, borrowed, if it was made from `spec`. */
-OPH_INLINE PyObject *oph_expect_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, oph_spec *spec, int is_property)
+OPH_INLINE PyObject *oph_expect_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, oph_spec *spec, int is_property, int hiding)
 {
     oph_method_way *way = oph_method_way_of(object, site, mask);
-    if (oph_likely(oph_method_is_current(way->key, object))) return oph_present(way->function);
-    return oph_learn_expected(object, oph_type(object), way, *name, spec, is_property);
+    if (oph_likely(oph_method_is_current(way->key, object, hiding))) return oph_present(way->function);
+    return oph_learn_expected(object, oph_type(object), way, *name, spec, is_property, hiding);
 }
 
 /* The same, for an instance that has not been allocated. */
@@ -153,7 +163,7 @@ OPH_INLINE PyObject *oph_expect_in_class(PyObject *class, void *site, PyObject *
 {
     oph_method_way *way = site;
     if (oph_likely(oph_way_matches(way->key, (PyTypeObject *)class))) return oph_present(way->function);
-    return oph_learn_expected(NULL, (PyTypeObject *)class, way, name, spec, is_property);
+    return oph_learn_expected(NULL, (PyTypeObject *)class, way, name, spec, is_property, OPH_NOTHING_HIDES);
 }
 
 OPH_INLINE PyObject *oph_expect_super(PyObject *object, void *site, uint32_t mask, PyObject *name, PyObject *class_cell,

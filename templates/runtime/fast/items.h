@@ -109,6 +109,8 @@ OPH_INLINE int oph_bytearray_append(PyObject *array, int64_t byte)
 
 /* The place of the key's value, or one that holds null; null if only foreign code could tell. */
 OPH_API OPH_PURE PyObject **oph_dict_find(PyObject *dict, oph_word key);
+/* `dict.get(key, fallback)`, for an exact dict. */
+OPH_API PyObject *oph_dict_get(oph_frame *f, PyObject *dict, PyObject *key, PyObject *fallback);
 /* PyDict_SetItem. */
 OPH_API int oph_dict_put(PyObject *dict, PyObject *key, PyObject *value);
 /* `mapping[key] = value`, for any object. Like the others here that take a frame, it needs that only to be open. */

@@ -31,7 +31,8 @@ enum { oph_is_lean = 0 };
     FUNCTION(void *, fields_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e, int g), (a, b, c, d, e, g)) \
     FUNCTION(PyObject *, field_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e), (a, b, c, d, e)) \
     FUNCTION(PyObject **, field_place_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e), (a, b, c, d, e)) \
-    FUNCTION(oph_method_way *, find_method_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e), (a, b, c, d, e))
+    FUNCTION(oph_method_way *, find_method_named, (PyObject *a, void *b, uint32_t c, PyObject *const *d, int e, int g), \
+             (a, b, c, d, e, g))
 
 #define OPH_DECLARE_LEAN(result, name, parameters, arguments) OPH_API result oph_lean_##name parameters;
 OPH_LEAN_PRIMITIVES(OPH_DECLARE_LEAN, OPH_DECLARE_LEAN)

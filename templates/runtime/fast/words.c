@@ -2,7 +2,6 @@
 
 #if OPH_FAST
 
-#define OPH_MOST_BUILTIN_WORDS 4
 
 oph_spread oph_spread_items;
 
@@ -49,6 +48,14 @@ oph_word *oph_spread_object(oph_word word, int count)
     for (int i = 0; i < count; i++) oph_spread_item(i, oph_object_word(Py_NewRef(PyTuple_GET_ITEM(tuple, i))));
     oph_let_go(tuple);
     return oph_spread_items.items;
+}
+
+int oph_discard_slowly(oph_word word)
+{
+    if (!oph_is_spread(word)) return oph_release_word(word), word != 0;
+    /* A tuple lets go of its last item first, and a finalizer may spread another. */
+    for (oph_spread spread = *oph_spread_of(word); spread.count > 0;) oph_release_word(spread.items[--spread.count]);
+    return 1;
 }
 
 /* Turns borrowed words into new references. Returns -1, with none left, if memory runs out. */
@@ -124,7 +131,7 @@ OPH_BUILTIN_ENTRY(2, (OPH_HEAD, OPH_W a, OPH_W b), a, b)
 OPH_BUILTIN_ENTRY(3, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c), a, b, c)
 OPH_BUILTIN_ENTRY(4, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d), a, b, c, d)
 
-static const oph_native oph_builtin_entries[OPH_MOST_BUILTIN_WORDS] = {
+const oph_native oph_builtin_entries[OPH_MOST_BUILTIN_WORDS] = {
     (oph_native)oph_builtin_entry_1, (oph_native)oph_builtin_entry_2, (oph_native)oph_builtin_entry_3, (oph_native)oph_builtin_entry_4,
 };
 

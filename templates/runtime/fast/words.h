@@ -16,6 +16,8 @@ typedef uint64_t oph_word;
 #define oph_small_word(value) ((oph_word)(value) << 1 | 1)
 #define oph_word_is_none(word) ((word) == oph_object_word(Py_None))
 #define oph_bool(flag) ((flag) ? Py_True : Py_False)
+/* From 3.12, None, True and False need no counting. */
+#define oph_retain_singleton(object) (OPH_PYTHON(12) ? (void)0 : Py_INCREF(object))
 #define oph_check_result(word) (word)
 
 /* Adding this to a double's bits makes bits 61 and 60 read 2 for the exponents that a word can hold. */
@@ -35,9 +37,9 @@ OPH_INLINE double oph_untag_float(oph_word word) { return oph_double_from_bits((
 OPH_INLINE int oph_tag_int(int64_t value, oph_word *word)
 {
     int64_t doubled;
-    int fits = !oph_add_overflows(value, value, &doubled);
-    *word = (oph_word)doubled + 1;
-    return fits;
+    *word = 1;
+    if (oph_unlikely(oph_add_overflows(value, value, &doubled))) return 0;
+    return *word = (oph_word)doubled | 1, 1;
 }
 
 OPH_INLINE int oph_tag_float(double value, oph_word *word)
@@ -225,10 +227,17 @@ OPH_INLINE oph_word *oph_take_tuple(oph_word word, int count)
 
 OPH_INLINE oph_word oph_settle_result(oph_word word) { return oph_unlikely(oph_is_spread(word)) ? oph_object_word(oph_box_tagged(word)) : word; }
 
+/* For a result that nothing uses. Returns 0 if it stands for an error. */
+OPH_API int oph_discard_slowly(oph_word word);
+#define oph_discard_result(word) ((OPH_PYTHON(12) && oph_likely(oph_word_is_none(word))) || oph_discard_slowly(word))
+
 /* ---- Native calls ---- */
 
 /* For each number of words, an entry that boxes them and calls any callable. */
 OPH_API const oph_native oph_boxing_entries[OPH_MOST_WORDS + 1];
+/* The same, from one word, for a method of a builtin class. */
+#define OPH_MOST_BUILTIN_WORDS 4
+OPH_API const oph_native oph_builtin_entries[OPH_MOST_BUILTIN_WORDS];
 
 /* A fast body whose guards keep failing is passed over for a while; see oph_note_miss. */
 #define OPH_LEAST_CREDIT (-200)
