@@ -147,6 +147,7 @@ rows! {
     TRUNCATE: guard truncate(1) -> Int;
     FLOOR: guard floor(1) -> Int;
     CEILING: guard ceiling(1) -> Int;
+    ROUND: guard round(1) -> Int;
     IS_NAN: guard is_nan(1) -> Flag;
     IS_INFINITE: guard is_infinite(1) -> Flag;
     IS_FINITE: guard is_finite(1) -> Flag;
@@ -154,6 +155,7 @@ rows! {
     // fast/items.h
     HAS_CLASS: guard has_class(2);
     KNOWN_TRUTH: guard known_truth(1) -> Flag;
+    HAS_PATTERN_LENGTH: guard has_pattern_length(3) -> Flag;
     METHOD_OF: new method_of(2) -> Object;
     OBJECT_AT: lookup object_at(1) -> Object;
     FILLED_PLACE: pure object_at(1) -> Object;
@@ -205,6 +207,7 @@ rows! {
     // fast/text.h
     TEXT_HAS_CHAR: pure text_has_char(2) -> Flag;
     TEXT_HAS: guard text_has(2) -> Flag;
+    HAS_AFFIX: guard has_affix(3) -> Flag;
     TEXT_TO_CHAR: pure text_to_char(2) -> Int;
     TEXTS_DIFFER: pure texts_differ(2) -> Int;
     TEXT_ORDER: pure text_order(2) -> Int;
@@ -222,6 +225,10 @@ rows! {
     FIELD_AT: lookup field_at(4) -> Object;
     FIELD_PLACE_AT: lookup field_place_at(5) -> Pointer;
     CLASS_VALUE: lookup class_value(3) -> Object;
+    INHERITED_VALUE: lookup inherited_value(5) -> Object;
+    IS_CLASS: guard is_class(1);
+    STARTS_WITH_NAMES: guard starts_with_names(3);
+    EXPECT_OF_CLASS: lookup expect_of_class(5) -> Object;
     FIND_METHOD: lookup find_method(6) -> Pointer;
     WAY_FUNCTION: pure way_function(1) -> Object;
     WAY_SPEC: pure way_spec(1) -> Pointer;
@@ -233,6 +240,8 @@ rows! {
     EXPECT_SUPER: lookup expect_super(6) -> Object;
     IS_PLAIN_CLASS: guard is_plain_class(3);
     FIELD_DEFAULT: lookup field_default(2) -> Object;
+    HAS_FACTORY: guard has_factory(4);
+    IS_FIELD_VALUE: guard is_field_value(2);
     NEW_INSTANCE: new new_instance(3) -> Object;
     NEW_FIELDS: pure new_fields(2) -> Pointer;
     INIT_FIELD: pure init_field(4);

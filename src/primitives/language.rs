@@ -1,7 +1,7 @@
-//! The primitives of the rest of the language, which the specialiser runs as they stand.
+//! The primitives of the rest of the language, most of which the specialiser runs as they stand.
 //! The header that each group names gives their arguments and contracts.
 
-use super::Primitive as P;
+use super::{Meaning, Primitive as P};
 
 // names.h
 pub static LOAD_NAME: P = P::object("load_name", 2).with_frame();
@@ -57,12 +57,12 @@ pub static IMPORT_FROM: P = P::object("import_from", 2).with_frame();
 pub static IMPORT_STAR: P = P::action("import_star", 1).with_frame();
 
 // patterns.h
-pub static MATCH_SEQUENCE: P = P::flag("match_sequence", 3);
+pub static MATCH_SEQUENCE: P = P::flag("match_sequence", 3).means(Meaning::MatchSequence);
 pub static ITEM_FROM_END: P = P::object("item_from_end", 2);
 pub static MATCH_MAPPING: P = P::flag("match_mapping", 2);
 pub static MATCH_KEYS: P = P::object("match_keys", 2).outputs();
 pub static MAPPING_WITHOUT: P = P::object("mapping_without", 2);
-pub static MATCH_CLASS: P = P::object("match_class", 4).outputs().may_take();
+pub static MATCH_CLASS: P = P::object("match_class", 4).outputs().may_take().means(Meaning::MatchClass);
 
 // annotations.h
 pub static PREPARE_ANNOTATIONS: P = P::object("prepare_annotations", 1).stealing(0);

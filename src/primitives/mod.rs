@@ -91,6 +91,8 @@ pub enum Meaning {
     DictInsert,
     Format,
     JoinStrings,
+    MatchSequence,
+    MatchClass,
     NewFunction,
     /// Returns its first argument, a function, with one more part of its definition.
     DefineFunction,

@@ -8,7 +8,7 @@ use crate::primitives::fast as p;
 
 /// Whether a name is worth an assumption.
 pub fn is_specialized(name: &str) -> bool {
-    const NAMES: &str = "len abs min max int float bool str ord chr set divmod isinstance sum any all super range enumerate zip reversed \
+    const NAMES: &str = "len abs min max int float bool str round ord chr set divmod isinstance sum any all super range enumerate zip reversed \
         math math.floor math.ceil math.trunc math.isnan math.isinf math.isfinite";
     NAMES.split_whitespace().any(|known| known == name) || math_row(name).is_some()
 }
@@ -19,7 +19,7 @@ fn math_row(name: &str) -> Option<&'static crate::primitives::Primitive> {
 }
 
 /// Whether `isinstance` is expected to need no foreign code with this as its second argument.
-fn is_plain_class(hint: &Hint) -> bool {
+pub fn is_plain_class(hint: &Hint) -> bool {
     match hint {
         Hint::Class(_) => true,
         Hint::Library(name) => !name.contains('.'),
@@ -47,7 +47,11 @@ impl Specializer<'_> {
             }
             ("isinstance", &[value, class], _) if is_plain_class(&self[class].hint) => {
                 let objects = [value, class].map(|id| self.object(id));
-                (Kind::Bool, self.guard(&p::KNOWN_INSTANCE, &objects))
+                let flag = self.guard(&p::KNOWN_INSTANCE, &objects);
+                if let Hint::Class(class) = self[class].hint {
+                    self.instance_tests.insert(flag, (objects[0], class));
+                }
+                (Kind::Bool, flag)
             }
             ("isinstance", [_, _], _) => (Kind::Bool, self.foreign_on_objects(call, &p::IS_INSTANCE, args)),
             ("any", [_], _) => (Kind::Bool, self.foreign_on_objects(call, &p::ANY, args)),
@@ -72,7 +76,7 @@ impl Specializer<'_> {
                 (Kind::Char, self.guard_on_ints(&p::CODE_POINT, &[code]))
             }
             ("str", &[number], Some(Kind::Int)) => return Some(self.int_text(number)),
-            ("int" | "math.floor" | "math.ceil" | "math.trunc", &[number], Some(Kind::Int))
+            ("int" | "round" | "math.floor" | "math.ceil" | "math.trunc", &[number], Some(Kind::Int))
             | ("float", &[number], Some(Kind::Float)) => {
                 self.unbox(number, self.expected_number(number)?);
                 return Some(number);
@@ -80,6 +84,9 @@ impl Specializer<'_> {
             ("int", &[flag], Some(Kind::Bool)) => (Kind::Int, self.as_int(flag)),
             ("int" | "math.trunc", _, Some(Kind::Float | Kind::Real)) => {
                 (Kind::Int, self.guard_on_doubles(&p::TRUNCATE, args)?)
+            }
+            ("round", _, Some(Kind::Float | Kind::Real)) => {
+                (Kind::Int, self.guard_on_doubles(&p::ROUND, args)?)
             }
             ("math.floor", _, Some(Kind::Float | Kind::Real)) => {
                 (Kind::Int, self.guard_on_doubles(&p::FLOOR, args)?)

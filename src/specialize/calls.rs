@@ -105,7 +105,7 @@ impl Specializer<'_> {
         let Value { kind: Kind::Word, holder: Holder::OwnedWord(word), ref hint, .. } = self[id] else {
             return;
         };
-        if matches!(hint.present(), Hint::Instance(_) | Hint::Str | Hint::Of(..)) {
+        if matches!(hint.present(), Hint::Instance(_) | Hint::AnyInstance | Hint::Str | Hint::Of(..)) {
             let hint = hint.clone();
             self[id] = Value::object(Holder::Owned(self.guard(&p::WORD_OBJECT, &[word])), None, hint);
         }
@@ -265,7 +265,7 @@ impl Specializer<'_> {
         for (local, &arg) in callee.locals.keys().zip(args) {
             let declared = self.knowledge.hints.at(Place::Local(id, local));
             let says_more = match (self[arg].hint.present(), &declared) {
-                (Hint::Unknown | Hint::Mixed, _) => true,
+                (Hint::Unknown | Hint::Mixed, _) | (Hint::AnyInstance, Hint::Instance(_)) => true,
                 (&Hint::Instance(base), &Hint::Instance(class)) => {
                     self.knowledge.outline.lineage(class).skip(1).any(|other| other == base)
                 }
@@ -329,7 +329,7 @@ impl Specializer<'_> {
         let exit = call.on_error.map(|handler| self.error_exit(handler));
         let hint = self.result_hint(call);
         let next = Position { index: self.position().index + 1, ..self.position() };
-        if call.dest.is_some_and(|dest| !self.usage().is_live(next, Slot::Reg(dest))) {
+        if call.dest.is_none_or(|dest| !self.usage().is_live(next, Slot::Reg(dest))) {
             self.call(&p::DISCARD_RESULT, &[raw], exit);
             return self.nothing();
         }

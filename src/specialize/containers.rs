@@ -20,6 +20,8 @@ const METHODS: &[(Exact, &str, usize)] = &[
     (Exact::Dict, "values", 0),
     (Exact::Dict, "items", 0),
     (Exact::Set, "add", 1),
+    (Exact::Str, "startswith", 1),
+    (Exact::Str, "endswith", 1),
     (Exact::Str, "isdigit", 0),
     (Exact::Str, "isalpha", 0),
     (Exact::Str, "isalnum", 0),
@@ -429,6 +431,14 @@ impl Specializer<'_> {
                 let [set, item] = [args[0], args[1]].map(|id| self.object(id));
                 self.call_foreign(call, &p::SET_INSERT, &[set, item]);
                 Some(self.nothing())
+            }
+            (Exact::Str, "startswith" | "endswith") => {
+                let [text, affix] = [args[0], args[1]].map(|id| self.object(id));
+                let flag = self.guard(
+                    &p::HAS_AFFIX,
+                    &[text, affix, Operand::Int(if name == "endswith" { 1 } else { -1 })],
+                );
+                Some(self.add_unboxed(Kind::Bool, flag))
             }
             (Exact::Str, _) if self[args[0]].kind == Kind::Char => {
                 let primitive = p::CHARACTER_TESTS.iter().find(|row| row.name.ends_with(name))?;

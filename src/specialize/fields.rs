@@ -2,9 +2,9 @@
 
 use super::hints::layouts::Storage;
 use super::hints::outline::Member;
-use super::hints::{Hint, Place};
+use super::hints::{ClassId, Hint, Place};
 use super::machine::{Arm, Specializer};
-use super::methods::VALUES_MAY_HIDE;
+use super::methods::{VALUES_MAY_HIDE, Wrapper};
 use super::state::*;
 use crate::ir::*;
 use crate::primitives::fast as p;
@@ -40,26 +40,50 @@ impl Specializer<'_> {
             self.guard_class(self[receiver].parts[0], site);
             return Some(field);
         }
-        if let Hint::Class(class) = self[receiver].hint
-            && self.knowledge.outline.member(class, name) == Some(Member::Value)
+        let (outline, members) = (self.knowledge.outline, hints.members(&self[receiver].hint, name));
+        let is_inherited = hints.field(&self[receiver].hint, name).is_none()
+            && !members.is_empty()
+            && members.iter().all(|&member| member == Member::Value);
+        let value = match (self[receiver].hint.present().clone(), &members[..]) {
+            (Hint::Class(class), _) if outline.member(class, name) == Some(Member::Value) => {
+                self.class_value(receiver, class, name)
+            }
+            (_, &[Member::Property(getter)]) => {
+                let function = self.expect_member(receiver, name, getter, Wrapper::Getter);
+                return self.call_function(call, function, getter, vec![receiver], &[]);
+            }
+            (Hint::Instance(class), _) if is_inherited && !outline.is_exotic(class) => {
+                self.inherited_value(receiver, class, name)
+            }
+            _ => return self.read_field(receiver, name),
+        };
+        Some(self.add(Value::object(Holder::Borrowed(value), None, Hint::Unknown)))
+    }
+
+    /// A plain value of a class, which is expected to be `expected`. Borrowed.
+    pub fn class_value(&mut self, class: ValueId, expected: ClassId, name: &str) -> Operand {
+        let (site, _) =
+            self.site_for_class(|_| SiteKind::Method(1), Some(expected), &format!(".{name} value"));
+        let (class, name) = (self.object(class), self.constant(Constant::str(name)));
+        self.guard(&p::CLASS_VALUE, &[class, Operand::Site(site), name])
+    }
+
+    /// The same, by way of an instance.
+    fn inherited_value(&mut self, receiver: ValueId, class: ClassId, name: &str) -> Operand {
+        if let Kind::Instance(_, site) = self[receiver].kind
+            && self.field_index(site, name).is_none()
         {
-            let owner = &self.knowledge.outline.classes[class].name;
-            let (site, name) = (
-                self.site(SiteKind::Method(1), &format!("{owner}.{name} value")),
-                self.constant(Constant::str(name)),
-            );
-            let class = self.object(receiver);
-            let value = self.guard(&p::CLASS_VALUE, &[class, Operand::Site(site), name]);
-            return Some(self.add(Value::object(Holder::Borrowed(value), None, Hint::Unknown)));
+            self.guard_class(self[receiver].parts[0], site);
+            return self.class_value(self[receiver].parts[0], class, name);
         }
-        let members = hints.members(&self[receiver].hint, name);
-        if let [Member::Property(getter)] = members[..] {
-            let function = self.expect_member(receiver, name, getter);
-            return self.call_function(call, function, getter, vec![receiver], &[]);
-        }
-        let field = hints
-            .field(&self[receiver].hint, name)
-            .filter(|_| members.iter().all(|&member| member == Member::Value))?;
+        let (site, hiding) =
+            (self.member_site(SiteKind::Method, receiver, name, " inherited"), self.hiding(receiver));
+        self.guard_member(&p::INHERITED_VALUE, receiver, site, &[hiding])
+    }
+
+    pub fn read_field(&mut self, receiver: ValueId, name: &str) -> Option<ValueId> {
+        let hints = self.knowledge.hints;
+        let field = hints.plain_field(&self[receiver].hint, name)?;
         let object = match self.placed_field(receiver, name, false) {
             Some(place) => self.guard(&p::FIELD_AT, &place[..4]),
             None => {
@@ -90,9 +114,15 @@ impl Specializer<'_> {
             parts[index] = value;
             return Some(receiver);
         }
-        let is_plain =
-            hints.members(&self[receiver].hint, name).iter().all(|&member| member == Member::Value);
-        let storage = self.storage(hints.field(&self[receiver].hint, name).filter(|_| is_plain)?);
+        if let Some(class) = self.class_of(receiver)
+            && let [Member::Property(_)] = hints.members(&self[receiver].hint, name)[..]
+        {
+            let setter =
+                outline.lineage(class).find_map(|class| outline.classes[class].setters.get(name).copied())?;
+            let function = self.expect_member(receiver, name, setter, Wrapper::Setter);
+            return self.call_function(call, function, setter, vec![receiver, value], &[]);
+        }
+        let storage = self.storage(hints.plain_field(&self[receiver].hint, name)?);
         if storage == Storage::Tuple {
             return None;
         }

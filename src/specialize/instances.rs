@@ -4,6 +4,7 @@ use super::hints::layouts::stored_fields;
 use super::hints::outline::Member;
 use super::hints::{ClassId, Hint};
 use super::machine::Specializer;
+use super::methods::Wrapper;
 use super::state::*;
 use crate::ir::*;
 use crate::primitives::fast as p;
@@ -43,7 +44,7 @@ impl Specializer<'_> {
             Some(Member::Method(initialiser)) if !definition.is_dataclass && this.may_inline(initialiser) => {
                 let fields = stored_fields(&this.knowledge.module.functions[initialiser]);
                 let instance = this.blank_instance(class, callee, "plain", &fields)?;
-                let function = this.expect_member(instance, "__init__", initialiser);
+                let function = this.expect_member(instance, "__init__", initialiser, Wrapper::Bare);
                 let arguments =
                     this.arrange(function, initialiser, [&[instance], args].concat(), keywords)?;
                 // The instance is the caller's too, and a join inside the call may renumber it.
@@ -86,7 +87,7 @@ impl Specializer<'_> {
         let definition = &self.knowledge.outline.classes[class];
         let fields: Vec<&str> = definition.fields.iter().map(|(name, _)| name.as_str()).collect();
         let given = super::calls::match_arguments(&fields, fields.len(), 0, args, keywords)
-            .filter(|_| !definition.has_factories)?;
+            .filter(|_| !definition.has_field_options)?;
         let instance = self.blank_instance(
             class,
             callee,
@@ -101,13 +102,29 @@ impl Specializer<'_> {
         )?;
         let Kind::Instance(_, site) = self[instance].kind else { return None };
         for (index, argument) in given.into_iter().enumerate() {
-            let field = argument.unwrap_or_else(|| {
-                let default = self.guard(
-                    &p::FIELD_DEFAULT,
-                    &[Operand::Site(site), Operand::Int((fields.len() - index) as i64)],
-                );
-                self.add(Value::object(Holder::Borrowed(default), None, definition.fields[index].1.clone()))
-            });
+            let (site, from_end) = (Operand::Site(site), Operand::Int((fields.len() - index) as i64));
+            let hint = definition.fields[index].1.clone();
+            let field = match (argument, definition.factories.get(fields[index]).and_then(Exact::of_hint)) {
+                (Some(argument), Some(_))
+                    if matches!(self[argument].kind, Kind::Object(None) | Kind::Word) =>
+                {
+                    let object = self.object(argument);
+                    self.guard(&p::IS_FIELD_VALUE, &[site, object]);
+                    argument
+                }
+                (Some(argument), _) => argument,
+                (None, Some(class)) => {
+                    self.guard(
+                        &p::HAS_FACTORY,
+                        &[site, Operand::Int(index as i64), from_end, class.symbol()],
+                    );
+                    self.add(Value { hint, ..Value::unboxed(Kind::Blank(class), &[]) })
+                }
+                (None, None) => {
+                    let default = self.guard(&p::FIELD_DEFAULT, &[site, from_end]);
+                    self.add(Value::object(Holder::Borrowed(default), None, hint))
+                }
+            };
             self.needs_whole(field);
             self[instance].parts.push(field);
         }

@@ -6,7 +6,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::exits::{Checkpoint, Exits};
 use super::fields::PlacedFields;
-use super::hints::{Hint, Hints, Outline};
+use super::hints::{ClassId, Hint, Hints, Outline};
 use super::notes::Notes;
 use super::state::*;
 use super::usage::{Position, Usage};
@@ -58,6 +58,8 @@ pub struct Specializer<'a> {
     pub wrapped: FxHashMap<Operand, (FuncId, Reg)>,
     pub checkpoints: Vec<Checkpoint>,
     pub exits: Exits,
+    /// For the result of each `isinstance`, its object and its class.
+    pub instance_tests: FxHashMap<Operand, (Operand, ClassId)>,
     pub placed: FxHashMap<SiteId, PlacedFields>,
     pub notes: Notes,
     pub fast: Fast,
@@ -83,6 +85,7 @@ impl<'a> Specializer<'a> {
             wrapped: FxHashMap::default(),
             checkpoints: Vec::new(),
             exits: Exits::default(),
+            instance_tests: FxHashMap::default(),
             placed: FxHashMap::default(),
             notes: Notes::default(),
             fast,

@@ -18,6 +18,28 @@ const LARGEST_DISPATCHED: usize = 5;
 pub const VALUES_MAY_HIDE: Operand = Operand::Symbol("OPH_VALUES_MAY_HIDE");
 const NOTHING_HIDES: Operand = Operand::Symbol("OPH_NOTHING_HIDES");
 
+/// What a class has wrapped a function in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wrapper {
+    Bare,
+    Getter,
+    Setter,
+    Static,
+    OfClass,
+}
+
+impl Wrapper {
+    fn symbol(self) -> Operand {
+        Operand::Symbol(match self {
+            Wrapper::Bare => "OPH_BARE",
+            Wrapper::Getter => "OPH_GETTER",
+            Wrapper::Setter => "OPH_SETTER",
+            Wrapper::Static => "OPH_STATIC_METHOD",
+            Wrapper::OfClass => "OPH_CLASS_METHOD",
+        })
+    }
+}
+
 fn site_id(arguments: [Operand; 3]) -> SiteId {
     let Operand::Site(site) = arguments[0] else { unreachable!("a site's arguments start with it") };
     site
@@ -37,7 +59,8 @@ impl Specializer<'_> {
         purpose: &str,
     ) -> [Operand; 3] {
         let builtin = self.expected_class(receiver).map_or_else(String::new, |class| format!("{class:?}"));
-        let is_settled = self.class_of(receiver).is_none() && self[receiver].hint != Hint::Unknown;
+        let is_settled = self.class_of(receiver).is_none()
+            && !matches!(self[receiver].hint.present(), Hint::Unknown | Hint::AnyInstance);
         let (site, mask) = match is_settled {
             true => (self.site(kind(1), &format!("{builtin}.{name}{purpose}")), Operand::Int(0)),
             false => self.site_for_class(kind, self.class_of(receiver), &format!(".{name}{purpose}")),
@@ -89,29 +112,27 @@ impl Specializer<'_> {
     }
 
     /// The function behind a method or property, under a guard that it is the expected one.
-    pub fn expect_member(&mut self, receiver: ValueId, name: &str, expected: FuncId) -> ValueId {
-        let is_property =
-            matches!(self.knowledge.hints.members(&self[receiver].hint, name)[..], [Member::Property(_)]);
-        let wanted = [Operand::Function(expected), Operand::Int(is_property.into())];
+    pub fn expect_member(
+        &mut self,
+        receiver: ValueId,
+        name: &str,
+        expected: FuncId,
+        wrapper: Wrapper,
+    ) -> ValueId {
+        let is_property = matches!(wrapper, Wrapper::Getter | Wrapper::Setter);
+        let wanted = [Operand::Function(expected), wrapper.symbol()];
+        let purpose =
+            format!(" {}{}", self.origin(expected), if wrapper == Wrapper::Setter { "=" } else { "" });
         let function = match self[receiver].kind {
             Kind::Instance(_, fields) if self.field_index(fields, name).is_none() => {
                 let class = self.guard_class(self[receiver].parts[0], fields);
-                let site = self.member_site(
-                    |_| SiteKind::Method(1),
-                    receiver,
-                    name,
-                    &format!(" {} of class", self.origin(expected)),
-                );
+                let site =
+                    self.member_site(|_| SiteKind::Method(1), receiver, name, &format!("{purpose} of class"));
                 let args = [&[class, site[0], site[2]], &wanted[..]].concat();
                 self.recall(site_id(site), class, |this| this.guard(&p::EXPECT_IN_CLASS, &args))
             }
             _ => {
-                let site = self.member_site(
-                    SiteKind::Method,
-                    receiver,
-                    name,
-                    &format!(" {}", self.origin(expected)),
-                );
+                let site = self.member_site(SiteKind::Method, receiver, name, &purpose);
                 let object = self.object(receiver);
                 let wanted =
                     [wanted[0], wanted[1], if is_property { NOTHING_HIDES } else { self.hiding(receiver) }];
@@ -124,7 +145,7 @@ impl Specializer<'_> {
     }
 
     /// What could hide a method of a receiver, if that is what it is expected to be.
-    fn hiding(&self, receiver: ValueId) -> Operand {
+    pub fn hiding(&self, receiver: ValueId) -> Operand {
         let class = self.class_of(receiver).map(|class| &self.knowledge.outline.classes[class]);
         match class.filter(|class| class.layout.is_some()).map(Class::storage) {
             Some(Storage::Values) => VALUES_MAY_HIDE,
@@ -135,8 +156,7 @@ impl Specializer<'_> {
 
     /// Tells apart the methods of one name, so that sites which expect different ones are not shared.
     fn origin(&self, method: FuncId) -> &str {
-        let outline = self.knowledge.outline;
-        outline.functions[method].owner.map_or("", |class| &outline.classes[class].name)
+        self.knowledge.module.functions[method].qualname.rsplit_once('.').map_or("", |(owner, _)| owner)
     }
 
     fn add_function(&mut self, id: FuncId, object: Operand) -> ValueId {
@@ -152,6 +172,7 @@ impl Specializer<'_> {
         let count = self.usage().positional_arguments[call.dest?];
         let (method, bound_to) = match self.library_member(receiver, name) {
             Some(member) => (member, self.add(Value::unboxed(Kind::Null, &[]))),
+            None if let Some(found) = self.wrapped_method(receiver, name) => found,
             None if self.is_namespace(receiver) && count.is_some() => {
                 let hint = if let Hint::Library(owner) = &self[receiver].hint {
                     Hint::Library(format!("{owner}.{name}").into())
@@ -172,6 +193,44 @@ impl Specializer<'_> {
         Some(method)
     }
 
+    /// A static method, a class method, or any function of a class that is named itself; and what it is bound to.
+    fn wrapped_method(&mut self, receiver: ValueId, name: &str) -> Option<(ValueId, ValueId)> {
+        let outline = self.knowledge.outline;
+        let class = if let Hint::Class(class) = self[receiver].hint { Some(class) } else { None };
+        let members = match class {
+            Some(class) => vec![outline.member(class, name)?],
+            None => outline.candidates(Some(self.class_of(receiver)?), name),
+        };
+        let (expected, wrapper) = match members[..] {
+            [Member::Method(id)] if class.is_some() => (id, Wrapper::Bare),
+            [Member::Static(id)] => (id, Wrapper::Static),
+            [Member::OfClass(id)] => (id, Wrapper::OfClass),
+            _ => return None,
+        };
+        if self.knowledge.module.functions[expected].code_flags & CO_NESTED != 0 {
+            return None;
+        }
+        let function = if class.is_some() {
+            let (site, _) =
+                self.site_for_class(|_| SiteKind::Method(1), class, &format!(".{name} of itself"));
+            let (object, name) = (self.object(receiver), self.constant(Constant::str(name)));
+            let args = [object, Operand::Site(site), name, Operand::Function(expected), wrapper.symbol()];
+            let function = self.guard(&p::EXPECT_OF_CLASS, &args);
+            self.add_function(expected, function)
+        } else {
+            self.expect_member(receiver, name, expected, wrapper)
+        };
+        let bound_to = match (wrapper, class) {
+            (Wrapper::OfClass, Some(_)) => receiver,
+            (Wrapper::OfClass, None) => {
+                let class = self.class_object(receiver);
+                self.add(Value::object(Holder::Borrowed(class), None, Hint::Unknown))
+            }
+            _ => self.add(Value::unboxed(Kind::Null, &[])),
+        };
+        Some((function, bound_to))
+    }
+
     /// Whether a receiver appears to be a module or a class, whose functions take no `self`.
     fn is_namespace(&self, id: ValueId) -> bool {
         let Hint::Library(name) = &self[id].hint else { return matches!(self[id].hint, Hint::Class(_)) };
@@ -181,9 +240,9 @@ impl Specializer<'_> {
 
     /// `count` is the number of arguments of the call that follows, if they are all positional.
     fn find_method(&mut self, receiver: ValueId, name: &str, count: Option<usize>) -> Option<ValueId> {
-        let class = self
-            .expected_class(receiver)
-            .filter(|&class| class != Exact::Str || self[receiver].kind == Kind::Char);
+        let class = self.expected_class(receiver).filter(|&class| {
+            class != Exact::Str || name.ends_with("swith") != (self[receiver].kind == Kind::Char)
+        });
         if let Some((class, name)) = class.and_then(|class| Some((class, known_method(class, name, count?)?)))
         {
             if self[receiver].kind != Kind::Char {
@@ -208,7 +267,7 @@ impl Specializer<'_> {
         if let [Member::Method(only)] = members[..]
             && self.may_inline(only)
         {
-            return Some(self.expect_member(receiver, name, only));
+            return Some(self.expect_member(receiver, name, only, Wrapper::Bare));
         }
         let count = count.map(|count| count + 1).filter(|&count| count <= super::MOST_PARAMETERS)?;
         let site = self.member_site(SiteKind::Method, receiver, name, &format!("/{count}"));
@@ -285,7 +344,7 @@ impl Specializer<'_> {
                     this.require(is_same);
                 }
             }
-            let function = this.expect_member(args[0], name, method);
+            let function = this.expect_member(args[0], name, method, Wrapper::Bare);
             let result = this.inline(function, method, args)?;
             accept(this, result)
         })

@@ -22,6 +22,7 @@ mod machine;
 mod methods;
 pub mod notes;
 mod numbers;
+mod patterns;
 mod resumes;
 mod returns;
 mod state;

@@ -357,6 +357,7 @@ impl Specializer<'_> {
                 _,
                 Hint::Unknown
                 | Hint::None
+                | Hint::AnyInstance
                 | Hint::Mixed
                 | Hint::Of(super::hints::Container::Iterable | super::hints::Container::Mapping, _),
             ) => None,

@@ -335,6 +335,7 @@ impl Specializer<'_> {
             Meaning::NewSet if args.is_empty() => Some(self.add_blank(Exact::Set)),
             Meaning::NewTuple => self.new_tuple(call, args),
             Meaning::ListAppend => Some(self.list_append(args[0], args[1])),
+            Meaning::MatchSequence => self.match_sequence(call, args[0]).map(|flag| self.add_flag(flag)),
             Meaning::Format => self.format(call, args),
             _ => None,
         }
@@ -355,6 +356,9 @@ impl Specializer<'_> {
                         self.checkpoint();
                     }
                     let other = self.fork(flag);
+                    if let Some(&(object, class)) = self.instance_tests.get(&flag) {
+                        self.narrow(object, class);
+                    }
                     self.go(then, paths);
                     self.here = other;
                     self.go(orelse, paths);
@@ -374,11 +378,10 @@ impl Specializer<'_> {
             },
             Control::Probe { ref call, present, absent } => {
                 let args: Vec<ValueId> = call.args.iter().map(|&arg| self.read(arg)).collect();
-                let is_next = call.primitive.meaning == Meaning::Next;
-                let missing = if is_next {
-                    self.next(call, args[0], present)
-                } else {
-                    vec![self.generic_probe(call, &args)]
+                let missing = match call.primitive.meaning {
+                    Meaning::Next => self.next(call, args[0], present),
+                    Meaning::MatchClass if let Some(arm) = self.match_class(call, &args) => vec![arm],
+                    _ => vec![self.generic_probe(call, &args)],
                 };
                 if !self.is_stuck {
                     self.go(present, paths);

@@ -170,8 +170,8 @@ OPH_INLINE int oph_is_called_plainly(PyTypeObject *type)
 static OPH_NOINLINE PyObject *oph_call_class(OPH_CALL_PARAMETERS)
 {
     PyTypeObject *type = (PyTypeObject *)callable;
-    PyObject *initialiser = oph_is_called_plainly(type) ? oph_special_method(type, OPH_INIT) : NULL, *result = NULL;
-    if (!initialiser) {
+    PyObject *initialiser = oph_is_called_plainly(type) ? oph_special_member(type, OPH_INIT) : NULL, *result = NULL;
+    if (!initialiser || !(oph_is_function(initialiser) || PyFunction_Check(initialiser))) {
         if ((type != &PyList_Type && type != &PyTuple_Type) || count != 1 || kwnames || !oph_is_generator(args[0]))
             return oph_call_foreign(OPH_CALL_ARGUMENTS);
         if ((result = oph_collect(f, args[0])) && type == &PyTuple_Type) result = oph_list_to_tuple(result);
@@ -179,7 +179,8 @@ static OPH_NOINLINE PyObject *oph_call_class(OPH_CALL_PARAMETERS)
     }
     Py_INCREF(initialiser);
     PyObject *instance = args[-1] = oph_blank_instance(type);
-    if (instance) result = oph_call_function(f, initialiser, kwnames, args - 1, count + 1, 0);
+    if (instance && oph_is_function(initialiser)) result = oph_call_function(f, initialiser, kwnames, args - 1, count + 1, 0);
+    else if (instance) result = PyObject_Vectorcall(initialiser, args - 1, (size_t)(count + 1 - oph_keyword_count(kwnames)), kwnames);
     Py_DECREF(initialiser);
     if (result && result != Py_None)
         PyErr_Format(PyExc_TypeError, "__init__() should return None, not '%.200s'", Py_TYPE(result)->tp_name);

@@ -155,10 +155,7 @@ static OPH_NOINLINE PyObject *oph_next_of_any(oph_frame *f, PyObject *iterator)
 PyObject *oph_next(oph_frame *f, PyObject *iterator)
 {
 #if OPH_FAST
-    oph_sequence_iterator *items = (oph_sequence_iterator *)iterator;
-    int is_of_list = Py_IS_TYPE(iterator, &PyListIter_Type);
-    if ((is_of_list || Py_IS_TYPE(iterator, &PyTupleIter_Type)) && items->sequence && oph_is_within(items->index, oph_size(items->sequence)))
-        return Py_NewRef((is_of_list ? oph_list_items(items->sequence) : oph_tuple_items(items->sequence))[items->index++]);
+    if (oph_has_next_item(iterator)) return oph_take_next_item(iterator);
 #endif
     return oph_next_of_any(f, iterator);
 }

@@ -1,5 +1,72 @@
 /* The parts of an f-string, and joining text. */
 
+#if OPH_FAST
+/* A format such as `>8`, `05d`, `x` or `8.2f`. */
+typedef struct {
+    char align, pads_with_zeros, type;
+    int width, precision;
+} oph_simple_format;
+
+static int oph_read_format(PyObject *format, oph_simple_format *parts)
+{
+    if (!PyUnicode_IS_COMPACT_ASCII(format)) return 0;
+    const char *next = PyUnicode_DATA(format), *end = next + oph_text_length(format);
+    *parts = (oph_simple_format){.precision = -1};
+    if (*next == '<' || *next == '>') parts->align = *next++;
+    else if (*next == '0') parts->pads_with_zeros = *next++;
+    if (*next >= '1' && *next <= '9') parts->width = *next++ - '0';
+    if (parts->width && oph_char_isdigit(*next)) parts->width = 10 * parts->width + (*next++ - '0');
+    if (*next == '.' && oph_char_isdigit(next[1])) parts->precision = next[1] - '0', next += 2;
+    if (oph_char_islower(*next)) parts->type = *next++;
+    return next == end;
+}
+
+/* The number of units of the last place, where rounding the product cannot have changed which that is. */
+static int oph_round_for_format(double value, int precision, uint64_t *units)
+{
+    static const double scales[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
+    double scaled = fabs(value) * scales[precision];
+    if (!(scaled < 1e12)) return 0;
+    *units = (uint64_t)(scaled + 0.5);
+    return fabs(scaled - (double)*units) < 0.499;
+}
+
+/* Returns 0, with nothing done, unless the value is an exact int, float or ASCII str, and the format a simple one. */
+static int oph_format_simply(PyObject *value, PyObject *format, PyObject **result)
+{
+    char digits[32], *first = digits + sizeof digits;
+    oph_simple_format parts;
+    int64_t integer;
+    uint64_t units;
+    int is_negative = 0, is_text = PyUnicode_CheckExact(value);
+    if (!oph_read_format(format, &parts)) return 0;
+    if (is_text) {
+        if (!PyUnicode_IS_COMPACT_ASCII(value) || parts.type || parts.pads_with_zeros || parts.precision >= 0) return 0;
+        if (oph_text_length(value) >= parts.width) return *result = Py_NewRef(value), 1;
+    } else if (oph_is_float(value)) {
+        if (parts.type != 'f' || parts.precision < 0 || !oph_round_for_format(oph_float_value(value), parts.precision, &units)) return 0;
+        is_negative = signbit(oph_float_value(value)) != 0;
+        for (int i = 0; i < parts.precision; i++, units /= 10) *--first = (char)('0' + units % 10);
+        if (parts.precision) *--first = '.';
+    } else {
+        if (!oph_unbox_int(value, &integer) || parts.precision >= 0 || (parts.type && parts.type != 'd' && parts.type != 'x')) return 0;
+        units = (is_negative = integer < 0) ? 0 - (uint64_t)integer : (uint64_t)integer;
+    }
+    if (!is_text) do *--first = "0123456789abcdef"[parts.type == 'x' ? units % 16 : units % 10];
+        while ((units = parts.type == 'x' ? units / 16 : units / 10));
+    size_t length = is_text ? (size_t)oph_text_length(value) : (size_t)(digits + sizeof digits - first);
+    size_t size = Py_MAX(length + (size_t)is_negative, (size_t)parts.width), gap = size - length - (size_t)is_negative;
+    /* The interpreter has one object for each single character. */
+    if (size == 1 && !gap) return *result = oph_char_object(0, *first), 1;
+    if (!(*result = PyUnicode_New((Py_ssize_t)size, 127))) return 1;
+    char *text = memset(PyUnicode_DATA(*result), parts.pads_with_zeros ? '0' : ' ', size);
+    size_t start = parts.align == '<' || (is_text && !parts.align) ? 0 : gap;
+    if (is_negative) text[parts.pads_with_zeros ? 0 : start] = '-';
+    memcpy(text + start + is_negative, is_text ? PyUnicode_DATA(value) : first, length);
+    return 1;
+}
+#endif
+
 PyObject *oph_format(PyObject *value, int conversion, PyObject *format, unsigned taken)
 {
     PyObject *text;
@@ -12,6 +79,7 @@ PyObject *oph_format(PyObject *value, int conversion, PyObject *format, unsigned
         if (!format && PyUnicode_CheckExact(value)) text = Py_NewRef(value);
 #if OPH_FAST
         else if (!format && oph_is_compact_int(value)) text = oph_int_text(oph_compact_value(value));
+        else if (format && oph_format_simply(value, format, &text)) (void)0;
 #endif
         else text = PyObject_Format(value, format);
         oph_drop_taken(taken, 0, value);

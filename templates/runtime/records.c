@@ -10,7 +10,7 @@
 typedef struct {
     uint32_t version;
     /* 0 if its `__eq__` is anything else. */
-    uint8_t count, is_hashed, has_slots, is_enum;
+    uint8_t count, is_hashed, has_slots, is_enum, is_ordered;
     uint16_t places[OPH_MOST_COMPARED_FIELDS];
 } oph_record;
 
@@ -91,22 +91,28 @@ static OPH_COLD void oph_learn_record(oph_record *record, PyTypeObject *type)
     }
     record->count = record->version ? (uint8_t)count : 0;
     record->is_hashed = (uint8_t)is_hashed;
+    PyCodeObject *less = oph_generated_code(oph_special_member(type, Py_LT));
+    record->is_ordered = less && PyUnicode_CompareWithASCIIString(less->co_name, "__lt__") == 0 &&
+                         oph_plain_equal(less->co_names, oph_object_word(eq->co_names)) == 1;
 }
 
+enum { OPH_TO_COMPARE, OPH_TO_HASH, OPH_TO_ORDER };
+
 /* Borrows the fields that an instance of a dataclass compares. Returns their number, or -1 for any other object. */
-static int oph_record_fields(PyObject *object, int must_be_hashed, PyObject **fields)
+static int oph_record_fields(PyObject *object, int purpose, PyObject **fields)
 {
     static oph_record records[64];
     PyTypeObject *type = Py_TYPE(object);
     oph_record *record = &records[type->tp_version_tag % 64];
     if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE) || !type->tp_version_tag) return -1;
     if (record->version != type->tp_version_tag) oph_learn_record(record, type);
-    if (record->is_enum && must_be_hashed) {
+    if (record->is_enum && purpose == OPH_TO_HASH) {
         static PyObject *name;
         if (!oph_intern(&name, "_name_")) return PyErr_Clear(), -1;
         return (fields[0] = oph_plain_attribute(object, oph_know_attribute(type, name))) ? OPH_HASHED_AS_FIELD : -1;
     }
-    if (!record->count || (must_be_hashed && !record->is_hashed) || !(record->has_slots || oph_has_values(object))) return -1;
+    if (!record->count || (purpose == OPH_TO_HASH && !record->is_hashed) || (purpose == OPH_TO_ORDER && !record->is_ordered) ||
+        !(record->has_slots || oph_has_values(object))) return -1;
     for (int i = 0; i < record->count; i++) {
         fields[i] = record->has_slots ? *(PyObject **)((char *)object + record->places[i]) : oph_values(object)[record->places[i]];
         if (!fields[i]) return -1;
@@ -114,21 +120,40 @@ static int oph_record_fields(PyObject *object, int must_be_hashed, PyObject **fi
     return record->count;
 }
 
-static int oph_has_parameters(PyCodeObject *code, PyObject *names, int free_count)
+static int oph_has_parameters(PyCodeObject *code, PyObject *names)
 {
     Py_ssize_t count = PyList_GET_SIZE(names);
-    if (code->co_argcount != count + 1 || code->co_nlocalsplus != count + 1 + free_count || code->co_nfreevars != free_count) return 0;
+    if (code->co_argcount != count + 1 || code->co_nlocalsplus != count + 1 + code->co_nfreevars) return 0;
     for (Py_ssize_t i = 0; i < count; i++)
         if (PyUnicode_Compare(oph_local_name(code, (int)i + 1), PyList_GET_ITEM(names, i)) != 0) return 0;
     return 1;
 }
 
-/* Whether `function` is the `__init__` that `dataclass` writes when it has nothing to do but set these fields. */
-static int oph_sets_fields_only(PyObject *function, PyObject *names, int is_frozen)
+/* Notes what a free variable of a dataclass's `__init__` is for. Returns 0 if that is unknown. The variables have names
+   such as `_dflt_items` before 3.12, and `__dataclass_dflt_items__` since. */
+static int oph_note_free_variable(oph_class_site *site, PyObject *names, PyObject *variable, int index)
 {
-    PyCodeObject *code = oph_generated_code(function);
+    const char *text = PyUnicode_IS_ASCII(variable) ? PyUnicode_DATA(variable) : "", *field = strstr(text, "_dflt_");
+    if (!field && strstr(text, "_HAS_DEFAULT_FACTORY"))
+        return (site->factory_mark = PyCell_GET(oph_tuple_item(PyFunction_GET_CLOSURE(site->initialiser), index))) != NULL;
+    for (Py_ssize_t i = 0; field && i < PyList_GET_SIZE(names); i++) {
+        PyObject *name = PyList_GET_ITEM(names, i);
+        size_t length = (size_t)PyUnicode_GET_LENGTH(name);
+        if (PyUnicode_IS_ASCII(name) && strncmp(field + 6, PyUnicode_DATA(name), length) == 0 && strcmp(field + 6 + length, field == text ? "" : "__") == 0)
+            return site->factories[i] = (uint8_t)(index + 1), 1;
+    }
+    return strcmp(text, "__dataclass_builtins_object__") == 0;
+}
+
+/* Whether the site's initialiser is the one that `dataclass` writes when it has nothing to do but set these fields. */
+static int oph_sets_fields_only(oph_class_site *site, PyObject *names, int is_frozen)
+{
+    PyCodeObject *code = oph_generated_code(site->initialiser);
     Py_ssize_t count = PyList_GET_SIZE(names);
-    if (!code || !oph_has_parameters(code, names, is_frozen) || PyTuple_GET_SIZE(code->co_names) != (is_frozen ? 1 : count)) return 0;
+    if (!code || !oph_has_parameters(code, names) || PyTuple_GET_SIZE(code->co_names) != (is_frozen ? 1 : count)) return 0;
+    if (is_frozen && PyUnicode_CompareWithASCIIString(oph_tuple_item(code->co_names, 0), "__setattr__") != 0) return 0;
+    for (int i = 0; i < code->co_nfreevars; i++)
+        if (!oph_note_free_variable(site, names, oph_local_name(code, count + 1 + i), i)) return 0;
     for (Py_ssize_t i = 0; i < count && !is_frozen; i++)
         if (PyUnicode_Compare(PyTuple_GET_ITEM(code->co_names, i), PyList_GET_ITEM(names, i)) != 0) return 0;
     return 1;
@@ -144,7 +169,7 @@ static PyObject *oph_named_tuple_maker(PyTypeObject *type, PyObject *names)
     PyObject *wrapper = oph_find_in_class(type, new_name);
     PyObject *maker = wrapper && Py_IS_TYPE(wrapper, &PyStaticMethod_Type) ? oph_wrapped_function(wrapper) : NULL;
     int is_generated = maker && PyFunction_Check(maker) && PyDict_GetItemString(PyFunction_GET_GLOBALS(maker), "_tuple_new") &&
-                       oph_has_parameters((PyCodeObject *)PyFunction_GET_CODE(maker), names, 0);
+                       oph_has_parameters((PyCodeObject *)PyFunction_GET_CODE(maker), names) && !PyFunction_GET_CLOSURE(maker);
     return is_generated ? maker : NULL;
 }
 

@@ -47,6 +47,8 @@ static OPH_COLD PyObject *oph_compare_reflected(PyObject *left, PyObject *right,
 PyObject *oph_rich_compare(PyObject *left, PyObject *right, int relation)
 {
     PyObject *method = Py_TYPE(left) == Py_TYPE(right) ? oph_special_method(Py_TYPE(left), relation) : NULL;
+    int is_less = !method && relation == Py_LT && Py_TYPE(left) == Py_TYPE(right) ? oph_record_is_less(left, right) : -1;
+    if (is_less >= 0) return oph_bool_object(is_less);
     if (!method) return PyObject_RichCompare(left, right, relation);
     PyObject *result = oph_call_special(method, left, right, NULL);
     if (result != Py_NotImplemented) return result;

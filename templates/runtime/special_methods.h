@@ -32,6 +32,8 @@ OPH_API int oph_inherits_from_dict(PyObject *object, int which);
 #define oph_indexes_like_dict(object) (PyDict_CheckExact(object) || (PyDict_Check(object) && oph_inherits_from_dict(object, OPH_GETITEM)))
 #define oph_stores_like_dict(object) (PyDict_CheckExact(object) || (PyDict_Check(object) && oph_inherits_from_dict(object, OPH_SETITEM)))
 
+/* `left < right` for instances of one ordered dataclass with plain fields; -1 for anything else. */
+OPH_API int oph_record_is_less(PyObject *left, PyObject *right);
 OPH_API PyObject *oph_rich_compare(PyObject *left, PyObject *right, int relation);
 OPH_API int64_t oph_length(PyObject *object);
 #else

@@ -102,15 +102,43 @@ impl<'a> Hints<'a> {
         let root = match receiver.present() {
             Hint::Instance(class) => Some(self.outline.root(*class)).filter(|root| roots.contains(root))?,
             Hint::Unknown => roots[0],
+            Hint::AnyInstance => {
+                let hint = self.at(Place::Field(roots[0], name));
+                Some(roots[0]).filter(|_| {
+                    roots.iter().take(16).all(|&root| self.at(Place::Field(root, name)) == hint)
+                })?
+            }
             _ => return None,
         };
         Some(Place::Field(root, name))
+    }
+
+    /// The same, unless a property or a method may have the name too.
+    pub fn plain_field(&self, receiver: &Hint, name: &str) -> Option<Place<'a>> {
+        self.field(receiver, name)
+            .filter(|_| self.members(receiver, name).iter().all(|&member| member == Member::Value))
+    }
+
+    /// The attributes that a class pattern reads, if they all appear to be distinct fields.
+    pub fn matched_fields(
+        &self,
+        class: ClassId,
+        positional: usize,
+        keywords: &[&str],
+    ) -> Option<Vec<String>> {
+        let listed = self.outline.match_args(class);
+        let names: indexmap::IndexSet<&str> =
+            listed.get(..positional)?.iter().chain(keywords).copied().collect();
+        let are_fields = names.iter().all(|name| self.plain_field(&Hint::Instance(class), name).is_some());
+        (are_fields && names.len() == positional + keywords.len())
+            .then(|| names.into_iter().map(str::to_owned).collect())
     }
 
     /// What `receiver.name` may be among the members of the module's classes.
     pub fn members(&self, receiver: &Hint, name: &str) -> Vec<Member> {
         match receiver.present() {
             Hint::Instance(class) => self.outline.candidates(Some(*class), name),
+            Hint::AnyInstance if !name.starts_with("__") => self.outline.candidates(None, name),
             Hint::Unknown if !library::is_common_method(name) => self.outline.candidates(None, name),
             _ => Vec::new(),
         }
@@ -144,6 +172,9 @@ impl<'a> Hints<'a> {
             }
             if let Some(class) = declared.owner.filter(|_| function.signature.positional > 0) {
                 pin(Place::Local(id, LocalId::from_u32(0)), &Hint::Instance(class));
+            }
+            if let Some(class) = declared.given_class.filter(|_| function.signature.positional > 0) {
+                pin(Place::Local(id, LocalId::from_u32(0)), &Hint::Class(class));
             }
             for call in function.calls().filter(|call| call.primitive.meaning == Meaning::StoreGlobal) {
                 let literal =
@@ -315,6 +346,18 @@ impl<'a> Hints<'a> {
                 }
                 return;
             }
+            (Meaning::MatchClass, _) => {
+                let (&Hint::Class(class), Operand::Int(positional)) = (&args[1], call.args[2]) else {
+                    return;
+                };
+                let names =
+                    self.matched_fields(class, positional as usize, &function.keyword_names(call.args[3]));
+                for (&output, name) in call.outputs.iter().zip(names.unwrap_or_default()) {
+                    let hint = self.field(&Hint::Instance(class), &name).map(|field| self.at(field));
+                    self.define(id, output, hint.unwrap_or_default());
+                }
+                return;
+            }
             (Meaning::Unpack, _) => {
                 if let Hint::Instance(class) = *args[0].present() {
                     let fields = self.outline.classes[class]
@@ -378,11 +421,14 @@ impl<'a> Hints<'a> {
                 (&Hint::Class(class), name) if outline.member(class, name) == Some(Member::Value) => {
                     match outline.classes[class].is_enum {
                         true => Hint::Instance(class),
-                        false => outline.classes[class].values.get(name).cloned().unwrap_or_default(),
+                        false => outline.value_hint(class, name),
                     }
                 }
                 (receiver, name) => match self.members(receiver, name).first() {
                     Some(&Member::Property(getter)) => self.at(Place::Result(getter)),
+                    Some(Member::Value) if let &Hint::Instance(class) = receiver => {
+                        outline.value_hint(class, name)
+                    }
                     _ => Hint::Unknown,
                 },
             },
@@ -457,9 +503,12 @@ impl<'a> Hints<'a> {
     fn call_member(&mut self, receiver: &Hint, name: &str, arguments: &[Hint], keywords: &[&str]) -> Hint {
         let mut result = Hint::Unknown;
         for member in self.members(receiver, name) {
-            if let Member::Method(method) = member {
-                result = result.join(&self.pass(method, 1, arguments, keywords), self.outline);
-            }
+            let given = match member {
+                Member::Method(method) | Member::OfClass(method) => self.pass(method, 1, arguments, keywords),
+                Member::Static(method) => self.pass(method, 0, arguments, keywords),
+                _ => Hint::Unknown,
+            };
+            result = result.join(&given, self.outline);
         }
         result
     }
@@ -478,11 +527,14 @@ impl<'a> Hints<'a> {
                 self.call(&Hint::Library(format!("{module}.{name}").into()), arguments, &keywords)
             }
             Hint::Class(class) => match self.outline.member(*class, name) {
-                Some(Member::Method(method)) => self.pass(method, 0, arguments, &keywords),
+                Some(Member::Method(method) | Member::Static(method)) => {
+                    self.pass(method, 0, arguments, &keywords)
+                }
+                Some(Member::OfClass(method)) => self.pass(method, 1, arguments, &keywords),
                 Some(Member::Wrapped(method)) => self.at(Place::Result(method)),
                 _ => Hint::Unknown,
             },
-            Hint::Instance(_) | Hint::Unknown => match self.field(&receiver, name) {
+            Hint::Instance(_) | Hint::AnyInstance | Hint::Unknown => match self.field(&receiver, name) {
                 Some(field) => self.call(&self.at(field), arguments, &keywords),
                 None => self.call_member(&receiver, name, arguments, &keywords),
             },

@@ -37,6 +37,8 @@ pub enum Hint {
     /// A container, with its items; a dict has its keys and its values, and a record all its fields.
     Of(Container, Rc<[Hint]>),
     Instance(ClassId),
+    /// An instance of one of several unrelated classes of the module.
+    AnyInstance,
     Class(ClassId),
     Function(FuncId),
     /// Any callable, with its result.
@@ -143,7 +145,8 @@ impl Hint {
             }
             (Int, UInt) | (UInt, Int) => UInt,
             _ if self.is_number() && other.is_number() => Number,
-            (Instance(a), Instance(b)) => outline.common_base(*a, *b).map_or(Mixed, Instance),
+            (Instance(a), Instance(b)) => outline.common_base(*a, *b).map_or(AnyInstance, Instance),
+            (AnyInstance, Instance(_)) | (Instance(_), AnyInstance) => AnyInstance,
             (Of(a, left), Of(b, right)) if a == b && left.len() == right.len() => {
                 Hint::of(*a, left.iter().zip(right.iter()).map(|(left, right)| left.join(right, outline)))
             }

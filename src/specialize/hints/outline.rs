@@ -3,8 +3,8 @@
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
-use super::Hint;
 use super::annotations::{self, plain_name};
+use super::{Container, Hint};
 use crate::ir::{self, FuncId, FunctionKind};
 use crate::syntax::tree::{self, ClassDef, ExprId, ExprKind, FunctionDef, Literal, Stmt, StmtKind};
 
@@ -36,8 +36,8 @@ pub struct Class {
     pub is_exotic: bool,
     pub members: FxHashMap<String, Member>,
     pub fields: Vec<(String, Hint)>,
-    /// The members that are bound to numbers.
-    pub values: FxHashMap<String, Hint>,
+    /// The members that are bound to literals, or are annotated.
+    values: FxHashMap<String, Hint>,
     /// Whether `dataclass` writes its `__init__`, from `fields`.
     pub is_dataclass: bool,
     pub is_frozen: bool,
@@ -56,15 +56,22 @@ pub struct Class {
     pub body: Option<FuncId>,
     /// The fields of an instance, in the order in which it is expected to keep them; see [`super::layouts`].
     pub layout: Option<Vec<String>>,
-    /// Whether a field's default comes from a call, such as `field(...)`.
-    pub has_factories: bool,
+    /// The fields whose `default_factory` is a builtin container, with that.
+    pub factories: FxHashMap<String, Hint>,
+    /// Whether some `field(...)` asks for more than a default.
+    pub has_field_options: bool,
+    /// The names in `__match_args__`, if that is written out.
+    match_args: Option<Vec<String>>,
+    pub setters: FxHashMap<String, FuncId>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Member {
     Method(FuncId),
     Property(FuncId),
-    /// A static method, a class method or one with another decorator.
+    Static(FuncId),
+    OfClass(FuncId),
+    /// A function with another decorator.
     Wrapped(FuncId),
     Value,
 }
@@ -76,6 +83,8 @@ pub struct Declared {
     pub result: Hint,
     /// The class whose instances its first parameter takes.
     pub owner: Option<ClassId>,
+    /// For a class method of a class with no known subclass, that class.
+    pub given_class: Option<ClassId>,
 }
 
 impl Outline {
@@ -113,6 +122,22 @@ impl Outline {
 
     pub fn member(&self, class: ClassId, name: &str) -> Option<Member> {
         self.lineage(class).find_map(|class| self.classes[class].members.get(name).copied())
+    }
+
+    pub fn value_hint(&self, class: ClassId, name: &str) -> Hint {
+        self.lineage(class)
+            .find_map(|class| self.classes[class].values.get(name).cloned())
+            .unwrap_or_default()
+    }
+
+    /// The attributes that positional patterns are expected to stand for.
+    pub fn match_args(&self, class: ClassId) -> Vec<&str> {
+        let mut lineage: Vec<&Class> = self.lineage(class).map(|class| &self.classes[class]).collect();
+        if let Some(written) = &lineage[0].match_args {
+            return written.iter().map(String::as_str).collect();
+        }
+        lineage.retain(|class| class.is_dataclass || class.is_named_tuple);
+        lineage.iter().rev().flat_map(|class| &class.fields).map(|(name, _)| name.as_str()).collect()
     }
 
     /// What `name` may be on an instance of `class` or of a subclass; with no class, on any instance.
@@ -285,7 +310,8 @@ impl Reader<'_> {
         let variables = named
             .filter_map(|parameter| Some((parameter.name.text.clone(), self.hint(parameter.annotation?))));
         let result = definition.returns.map_or(Hint::Unknown, |returns| self.hint(returns));
-        self.outline.functions[id] = Declared { variables: variables.collect(), result, owner };
+        self.outline.functions[id] =
+            Declared { variables: variables.collect(), result, owner, given_class: None };
         self.read_body(&definition.body, id, owner);
         Some(id)
     }
@@ -297,13 +323,36 @@ impl Reader<'_> {
             ExprKind::Literal(Literal::Str(text)) => text.as_str().map(str::to_owned),
             _ => None,
         };
+        let is_field = self.head(value) == "field";
+        let class = &mut self.outline.classes[class];
         match &self.tree[value].kind {
             ExprKind::Tuple(items) | ExprKind::List(items) if name == "__slots__" => {
-                self.outline.classes[class].slots = items.iter().filter_map(text).collect();
+                class.slots = items.iter().filter_map(text).collect();
             }
+            ExprKind::Tuple(items) if name == "__match_args__" => {
+                class.match_args = items.iter().map(text).collect()
+            }
+            ExprKind::Literal(Literal::Int(_)) => _ = class.values.insert(name, Hint::Int),
+            ExprKind::Literal(Literal::Float(_)) => _ = class.values.insert(name, Hint::Float),
             ExprKind::Literal(_) | ExprKind::Tuple(_) | ExprKind::Unary { .. } => {}
-            _ if self.head(value) == "field" => {}
-            _ => self.outline.classes[class].mutable_values.push(name),
+            ExprKind::Call { arguments, .. } if is_field => {
+                for keyword in &arguments.keywords {
+                    let container = match plain_name(self.tree, keyword.value) {
+                        Some("list") => Some(Container::List),
+                        Some("dict") => Some(Container::Dict),
+                        Some("set") => Some(Container::Set),
+                        _ => None,
+                    };
+                    match (keyword.name.as_ref().map(|name| name.text.as_str()), container) {
+                        (Some("default_factory"), Some(container)) => {
+                            _ = class.factories.insert(name.clone(), Hint::of(container, []))
+                        }
+                        (Some("default" | "repr" | "compare" | "hash" | "metadata"), _) => {}
+                        _ => class.has_field_options = true,
+                    }
+                }
+            }
+            _ => class.mutable_values.push(name),
         }
     }
 
@@ -331,27 +380,24 @@ impl Reader<'_> {
                     else {
                         return;
                     };
+                    let is_final = |&class: &ClassId| self.outline.classes[class].descendants == 0;
+                    self.outline.functions[id].given_class =
+                        class.filter(|class| has("classmethod") && is_final(class));
+                    if let Some(class) = class.filter(|_| has("setter") && wrappers.len() == 1) {
+                        self.outline.classes[class].setters.insert(method.name.text.clone(), id);
+                    }
                     let member = match wrappers.len() {
                         _ if has("setter") || has("deleter") => return,
                         0 if !is_unbound => Member::Method(id),
                         1 if has("property") => Member::Property(id),
+                        1 if has("staticmethod") => Member::Static(id),
+                        1 if has("classmethod") => Member::OfClass(id),
                         _ => Member::Wrapped(id),
                     };
                     (method.name.text.as_str(), member)
                 }
                 StmtKind::Class(inner) => return self.read_class(inner, None),
-                StmtKind::Assign { targets, value } => {
-                    let hint = match self.tree[*value].kind {
-                        ExprKind::Literal(Literal::Int(_)) => Hint::Int,
-                        ExprKind::Literal(Literal::Float(_)) => Hint::Float,
-                        _ => Hint::Unknown,
-                    };
-                    let entry = (self.head(targets[0]).to_owned(), hint);
-                    class
-                        .into_iter()
-                        .for_each(|class| self.outline.classes[class].values.extend([entry.clone()]));
-                    (self.head(targets[0]), Member::Value)
-                }
+                StmtKind::Assign { targets, .. } => (self.head(targets[0]), Member::Value),
                 StmtKind::AnnAssign { target, annotation, value, .. } => {
                     let (field, Some(class)) =
                         ((self.head(*target).to_owned(), self.hint(*annotation)), class)
@@ -360,9 +406,11 @@ impl Reader<'_> {
                     };
                     let is_shared = self.head(*annotation) == "ClassVar";
                     let class = &mut self.outline.classes[class];
-                    class.has_factories |=
-                        value.is_some_and(|value| matches!(self.tree[value].kind, ExprKind::Call { .. }));
-                    class.fields.extend((!is_shared).then_some(field));
+                    if is_shared {
+                        class.values.insert(field.0, field.1);
+                    } else {
+                        class.fields.push(field);
+                    }
                     if value.is_none() || ((class.is_dataclass || class.is_named_tuple) && !is_shared) {
                         return;
                     }

@@ -67,7 +67,7 @@ static Py_hash_t oph_plain_hash(oph_word key, int depth)
         hashfunc own = Py_TYPE(object)->tp_hash;
         if (own == PyUnicode_Type.tp_hash || own == PyLong_Type.tp_hash || own == PyBytes_Type.tp_hash || object == Py_None)
             return own(object);
-        if ((count = oph_record_fields(object, 1, fields)) == OPH_HASHED_AS_FIELD)
+        if ((count = oph_record_fields(object, OPH_TO_HASH, fields)) == OPH_HASHED_AS_FIELD)
             return PyUnicode_CheckExact(fields[0]) ? PyObject_Hash(fields[0]) : -1;
         items = fields;
     }
@@ -134,7 +134,7 @@ static int oph_nested_equal(PyObject *stored, oph_word key, int depth)
     if (PyBytes_CheckExact(stored))
         return oph_size(stored) == oph_size(object) &&
                memcmp(PyBytes_AS_STRING(stored), PyBytes_AS_STRING(object), (size_t)oph_size(stored)) == 0;
-    if ((count = oph_record_fields(stored, 0, fields[0])) < 0 || oph_record_fields(object, 0, fields[1]) < 0) return -1;
+    if ((count = oph_record_fields(stored, OPH_TO_COMPARE, fields[0])) < 0 || oph_record_fields(object, OPH_TO_COMPARE, fields[1]) < 0) return -1;
     /* Whether a field equals itself unasked depends on the version, so identity is not enough. */
     for (Py_ssize_t i = 0; i < count && equal == 1; i++) equal = oph_nested_equal(fields[0][i], oph_object_word(fields[1][i]), depth + 1);
     return equal;

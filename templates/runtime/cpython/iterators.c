@@ -48,6 +48,21 @@ typedef struct {
     int is_strict;
 } oph_zip_iterator;
 
+/* Whether an iterator is that of a list or a tuple, with an item to come. */
+OPH_INLINE int oph_has_next_item(PyObject *iterator)
+{
+    oph_sequence_iterator *items = (oph_sequence_iterator *)iterator;
+    return (Py_IS_TYPE(iterator, &PyListIter_Type) || Py_IS_TYPE(iterator, &PyTupleIter_Type)) && items->sequence &&
+           oph_is_within(items->index, oph_size(items->sequence));
+}
+
+OPH_INLINE PyObject *oph_take_next_item(PyObject *iterator)
+{
+    oph_sequence_iterator *items = (oph_sequence_iterator *)iterator;
+    int is_of_list = Py_IS_TYPE(iterator, &PyListIter_Type);
+    return Py_NewRef((is_of_list ? oph_list_items(items->sequence) : oph_tuple_items(items->sequence))[items->index++]);
+}
+
 static int oph_is_sequence_iterator(PyObject *object)
 {
     PyTypeObject *type = Py_TYPE(object);

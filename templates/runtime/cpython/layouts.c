@@ -187,6 +187,7 @@ static PyObject *oph_blank_named_tuple(PyTypeObject *type, Py_ssize_t size)
 /* What a `staticmethod` or `classmethod` wraps. */
 #define oph_wrapped_function(wrapper) (*(PyObject **)((char *)(wrapper) + sizeof(PyObject)))
 #define oph_module_dict(module) (*(PyObject **)((char *)(module) + sizeof(PyObject)))
+#define oph_property_setter(property) ((PyObject **)((char *)(property) + sizeof(PyObject)))[1]
 #define oph_property_getter(property) (*(PyObject **)((char *)(property) + sizeof(PyObject)))
 
 #endif

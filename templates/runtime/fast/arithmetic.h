@@ -145,6 +145,15 @@ OPH_INLINE int oph_floor(double value, int64_t *result) { return oph_truncate(va
 
 OPH_INLINE int oph_ceiling(double value, int64_t *result) { return oph_truncate(value, result) && (*result += (double)*result < value, 1); }
 
+/* A half goes to the even neighbour. */
+OPH_INLINE int oph_round(double value, int64_t *result)
+{
+    if (!oph_truncate(value, result)) return 0;
+    double excess = fabs(value - (double)*result);
+    if (excess > 0.5 || (excess == 0.5 && (*result & 1))) *result += value < 0 ? -1 : 1;
+    return 1;
+}
+
 OPH_INLINE int oph_is_nan(double value, int *result) { return *result = isnan(value) != 0, 1; }
 
 OPH_INLINE int oph_is_infinite(double value, int *result) { return *result = isinf(value) != 0, 1; }

@@ -63,6 +63,22 @@ static OPH_NOINLINE oph_word oph_step_generator(oph_frame *f, oph_generator *gen
     return oph_object_word(result);
 }
 
+/* The next items of `zip` or `enumerate` over lists and tuples, as a spread; 0, with nothing changed, if there are none. */
+static OPH_NOINLINE oph_word oph_next_spread(PyObject *iterator)
+{
+    oph_enumerate_iterator *counter = (oph_enumerate_iterator *)iterator;
+    int is_zip = Py_IS_TYPE(iterator, &PyZip_Type);
+    PyObject **sources = is_zip ? oph_tuple_items(((oph_zip_iterator *)iterator)->iterators) : &counter->iterator;
+    Py_ssize_t count = is_zip ? ((oph_zip_iterator *)iterator)->count : 1;
+    if (count < 1 || count > OPH_MOST_WORDS || (!is_zip && (counter->number < 0 || counter->number > PY_SSIZE_T_MAX / 4))) return 0;
+    /* One iterator may be given twice, but then something else counts it too. */
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (!oph_has_next_item(sources[i]) || (is_zip && Py_REFCNT(sources[i]) > 1)) return 0;
+    for (Py_ssize_t i = 0; i < count; i++) oph_spread_item(i + !is_zip, oph_object_word(oph_take_next_item(sources[i])));
+    if (!is_zip) oph_spread_item(0, oph_small_word(counter->number++));
+    return oph_spread_tuple(count + !is_zip);
+}
+
 oph_word oph_next_word(oph_frame *f, PyObject *iterator)
 {
     oph_word word;
@@ -71,6 +87,7 @@ oph_word oph_next_word(oph_frame *f, PyObject *iterator)
         oph_range_iterator *range = (oph_range_iterator *)iterator;
         if (oph_range_left(range) > 1 && oph_tag_int(oph_range_next(range), &word)) return oph_range_advance(range), word;
     }
+    if ((Py_IS_TYPE(iterator, &PyZip_Type) || Py_IS_TYPE(iterator, &PyEnum_Type)) && (word = oph_next_spread(iterator))) return word;
     return oph_object_word(oph_next(f, iterator));
 }
 

@@ -20,7 +20,7 @@ static OPH_NOINLINE int oph_less_in_heap(PyObject *heap, PyObject *left, PyObjec
     Py_ssize_t size = oph_size(heap);
     Py_INCREF(left);
     Py_INCREF(right);
-    int is_less = PyObject_RichCompareBool(left, right, Py_LT);
+    int is_less = oph_test(left, right, Py_LT, 0);
     Py_DECREF(left);
     Py_DECREF(right);
     if (is_less < 0 || oph_size(heap) == size) return is_less;

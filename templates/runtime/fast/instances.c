@@ -97,18 +97,6 @@ PyObject **oph_add_field(PyObject *object, PyObject **fields, PyObject *const *n
 
 /* ---- Methods and values of classes ---- */
 
-PyObject *oph_learn_class_value(PyObject *class, oph_method_way *way, PyObject *name)
-{
-    oph_site *known = oph_know_attribute(Py_TYPE(class), name);
-    PyObject *found = known->kind == OPH_OF_CLASS ? oph_find_in_class((PyTypeObject *)class, name) : NULL;
-    if (!found || Py_TYPE(found)->tp_descr_get) return NULL;
-    uint64_t version = ((PyTypeObject *)class)->tp_version_tag;
-    /* A way keeps its first value, since the C compiler may pair an old read of the key with a new one of that. */
-    if (version && (way->key == OPH_NO_WAY || way->function == found))
-        *way = (oph_method_way){.key = version << 32 | known->version, .function = found};
-    return found;
-}
-
 /* What the class has under the name, if the instance does not hide it. `*key` is set if a way of that kind can say so. */
 static PyObject *oph_visible_member(PyObject *object, PyTypeObject *type, PyObject *name, int hiding, uint64_t *key)
 {
@@ -165,15 +153,43 @@ static int oph_is_made_from(PyObject *found, oph_spec *spec)
     return found && oph_is_function(found) && ((oph_function *)found)->spec == spec && oph_is_ready(found);
 }
 
-PyObject *oph_learn_expected(PyObject *object, PyTypeObject *type, oph_method_way *way, PyObject *name, oph_spec *spec, int is_property, int hiding)
+/* The function inside a member of a class; null if the member is not wrapped like that. */
+static PyObject *oph_unwrap(PyObject *member, PyTypeObject *type, int wrapper)
+{
+    if (!member || wrapper == OPH_BARE) return member;
+    if (wrapper >= OPH_STATIC_METHOD)
+        return Py_IS_TYPE(member, wrapper == OPH_STATIC_METHOD ? &PyStaticMethod_Type : &PyClassMethod_Type) ? oph_wrapped_function(member) : NULL;
+    if (!Py_IS_TYPE(member, &PyProperty_Type)) return NULL;
+    if (wrapper == OPH_SETTER) return type->tp_setattro == PyObject_GenericSetAttr ? oph_property_setter(member) : NULL;
+    /* A getter that fails must be followed by `__getattr__`. */
+    return type->tp_getattro == PyObject_GenericGetAttr ? oph_property_getter(member) : NULL;
+}
+
+/* With no spec it wants a plain value. */
+PyObject *oph_learn_class_value(PyObject *class, oph_method_way *way, PyObject *name, oph_spec *spec, int wrapper)
+{
+    oph_site known = *oph_know_attribute(Py_TYPE(class), name);
+    PyObject *found = known.kind == OPH_OF_CLASS ? oph_unwrap(oph_find_in_class((PyTypeObject *)class, name), NULL, wrapper) : NULL;
+    if (!found || (spec ? !oph_is_made_from(found, spec) : Py_TYPE(found)->tp_descr_get != NULL)) return NULL;
+    uint64_t version = ((PyTypeObject *)class)->tp_version_tag;
+    /* A way keeps its first value, since the C compiler may pair an old read of the key with a new one of that. */
+    if (version && (way->key == OPH_NO_WAY || way->function == found))
+        *way = (oph_method_way){.key = version << 32 | known.version, .function = found};
+    return found;
+}
+
+PyObject *oph_learn_inherited_value(PyObject *object, oph_method_way *way, PyObject *name, int hiding)
 {
     uint64_t key;
-    PyObject *found = oph_visible_member(object, type, name, hiding, &key);
-    if (is_property) {
-        /* A getter that fails must be followed by `__getattr__`. */
-        int is_plain = found && Py_IS_TYPE(found, &PyProperty_Type) && type->tp_getattro == PyObject_GenericGetAttr;
-        found = is_plain ? oph_property_getter(found) : NULL;
-    }
+    PyObject *found = oph_visible_member(object, Py_TYPE(object), name, hiding, &key);
+    if (found && key != OPH_NO_WAY) *way = (oph_method_way){.key = key, .function = found};
+    return oph_in_shared_code(read_field)(object, NULL, 0, name, 0);
+}
+
+PyObject *oph_learn_expected(PyObject *object, PyTypeObject *type, oph_method_way *way, PyObject *name, oph_spec *spec, int wrapper, int hiding)
+{
+    uint64_t key;
+    PyObject *found = oph_unwrap(oph_visible_member(object, type, name, hiding, &key), type, wrapper);
     if (!oph_is_made_from(found, spec)) return NULL;
     if (key != OPH_NO_WAY) *way = (oph_method_way){.key = key, .function = found};
     return found;
@@ -213,7 +229,7 @@ static int oph_describe_fields(oph_class_site *site, PyObject *names, char manne
     }
     site->initialiser = oph_special_member(type, OPH_INIT);
     if (!oph_is_plain_type(type) || !oph_is_called_plainly(type) || (manner != 'f' && type->tp_setattro != PyObject_GenericSetAttr) ||
-        (manner != 'p' && !oph_sets_fields_only(site->initialiser, names, manner == 'f')))
+        (manner != 'p' && !oph_sets_fields_only(site, names, manner == 'f')))
         return -1;
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(names); i++) {
         uint16_t place;
@@ -243,21 +259,28 @@ static int oph_describe_class(oph_class_site *site, PyTypeObject *type, const ch
     return 1;
 }
 
-void oph_learn_class(oph_class_site *site, PyObject *class, const char *fields)
+static OPH_COLD void oph_relearn_class(oph_class_site *site, PyTypeObject *type, const char *fields)
 {
-    PyTypeObject *type = (PyTypeObject *)class;
-    if (!PyType_Check(class) || (site->refuted && site->refuted == type->tp_version_tag)) return;
     /* The caller's borrowed references must outlast the allocations. */
     int was_collecting = PyGC_Disable();
     if (oph_describe_class(site, type, fields) < 0) site->refuted = type->tp_version_tag;
     if (was_collecting) PyGC_Enable();
 }
 
+void oph_learn_class(oph_class_site *site, PyObject *class, const char *fields)
+{
+    static unsigned misses;
+    PyTypeObject *type = (PyTypeObject *)class;
+    if (!PyType_Check(class) || (site->refuted && site->refuted == type->tp_version_tag)) return;
+    /* Learning is slow, and a site may meet several classes, or one that keeps changing. */
+    if (site->version == UINT32_MAX || ++misses % 16 == 0) oph_relearn_class(site, type, fields);
+}
+
 PyObject *oph_new_instance(oph_class_site *site, PyObject *class, int count)
 {
     PyTypeObject *type = (PyTypeObject *)class;
     /* Another execution of the module may have used the site since the guard. */
-    if (oph_unlikely(site->type != type)) oph_learn_class(site, class, site->fields);
+    if (oph_unlikely(site->type != type)) oph_relearn_class(site, type, site->fields);
     if (oph_unlikely(site->type != type)) return PyErr_NoMemory();
     if (site->tuple_size) return oph_blank_named_tuple(type, site->tuple_size);
     PyObject *object = oph_blank_instance(type);

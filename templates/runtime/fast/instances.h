@@ -99,6 +99,9 @@ OPH_INLINE PyObject **oph_field_place_at_named(PyObject *object, void *fields, P
 #define oph_find_method(object, site, mask, name, ...) oph_find_method_named(object, site, mask, &(name), __VA_ARGS__)
 #define oph_expect_method(object, site, mask, name, ...) oph_expect_method_named(object, site, mask, &(name), __VA_ARGS__)
 
+/* What a site expects its function to be wrapped in. */
+enum { OPH_BARE, OPH_GETTER, OPH_SETTER, OPH_STATIC_METHOD, OPH_CLASS_METHOD };
+
 /* What a site expects could hide a method. It finds the methods of other classes too, but more slowly. */
 enum { OPH_VALUES_MAY_HIDE, OPH_NOTHING_HIDES, OPH_EITHER_MAY_HIDE };
 #define OPH_NOT_SHARED 0x80000000u
@@ -130,7 +133,7 @@ OPH_INLINE int oph_method_is_current(uint64_t key, PyObject *object, int hiding)
 
 OPH_API OPH_COLD oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject *name, int count, int hiding);
 OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_expected(PyObject *object, PyTypeObject *type, oph_method_way *way, PyObject *name,
-                                                       oph_spec *spec, int is_property, int hiding);
+                                                       oph_spec *spec, int wrapper, int hiding);
 OPH_API OPH_COLD PyObject *oph_learn_super(PyObject *object, oph_method_way *way, PyObject *name, PyObject *start,
                                            oph_spec *spec);
 
@@ -149,21 +152,21 @@ OPH_INLINE PyObject *oph_present(PyObject *object)
     return object;
 }
 
-/* The method or the property's getter, borrowed, if it was made from `spec`. */
-OPH_INLINE PyObject *oph_expect_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, oph_spec *spec, int is_property, int hiding)
+/* The function behind a member, borrowed, if it was made from `spec`. */
+OPH_INLINE PyObject *oph_expect_method_named(PyObject *object, void *site, uint32_t mask, PyObject *const *name, oph_spec *spec, int wrapper, int hiding)
 {
     oph_method_way *way = oph_method_way_of(object, site, mask);
     if (oph_likely(oph_method_is_current(way->key, object, hiding))) return oph_present(way->function);
-    return oph_learn_expected(object, oph_type(object), way, *name, spec, is_property, hiding);
+    return oph_learn_expected(object, oph_type(object), way, *name, spec, wrapper, hiding);
 }
 
 /* The same, for an instance that has not been allocated. */
 OPH_INLINE PyObject *oph_expect_in_class(PyObject *class, void *site, PyObject *name, oph_spec *spec,
-                                         int is_property)
+                                         int wrapper)
 {
     oph_method_way *way = site;
     if (oph_likely(oph_way_matches(way->key, (PyTypeObject *)class))) return oph_present(way->function);
-    return oph_learn_expected(NULL, (PyTypeObject *)class, way, name, spec, is_property, OPH_NOTHING_HIDES);
+    return oph_learn_expected(NULL, (PyTypeObject *)class, way, name, spec, wrapper, OPH_NOTHING_HIDES);
 }
 
 OPH_INLINE PyObject *oph_expect_super(PyObject *object, void *site, uint32_t mask, PyObject *name, PyObject *class_cell,
@@ -175,18 +178,44 @@ OPH_INLINE PyObject *oph_expect_super(PyObject *object, void *site, uint32_t mas
     return oph_learn_super(object, way, name, start, spec);
 }
 
-OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_class_value(PyObject *class, oph_method_way *way, PyObject *name);
+OPH_API OPH_PURE OPH_COLD PyObject *oph_learn_class_value(PyObject *class, oph_method_way *way, PyObject *name, oph_spec *spec, int wrapper);
 
-/* A plain value of a class, such as a constant or the member of an enum, borrowed. The key has the versions of the
-   class and of its metaclass. */
+/* The key has the versions of the class and of its metaclass. */
+#define oph_is_way_of_class(key, class) (oph_way_matches(key, oph_type(class)) && (key) >> 32 == ((PyTypeObject *)(class))->tp_version_tag)
+
+/* A plain value of a class, such as a constant or the member of an enum, borrowed. */
 OPH_INLINE PyObject *oph_class_value(PyObject *class, void *site, PyObject *name)
 {
     oph_method_way *way = site;
-    uint64_t key = way->key;
-    if (oph_likely(oph_way_matches(key, oph_type(class)) && key >> 32 == ((PyTypeObject *)class)->tp_version_tag &&
-                   !oph_type(way->function)->tp_descr_get))
-        return oph_present(way->function);
-    return oph_learn_class_value(class, way, name);
+    if (oph_likely(oph_is_way_of_class(way->key, class) && !oph_type(way->function)->tp_descr_get)) return oph_present(way->function);
+    return oph_learn_class_value(class, way, name, NULL, OPH_BARE);
+}
+
+/* oph_expect_method, for a receiver that is the class itself. */
+OPH_INLINE PyObject *oph_expect_of_class(PyObject *class, void *site, PyObject *name, oph_spec *spec, int wrapper)
+{
+    oph_method_way *way = site;
+    return oph_likely(oph_is_way_of_class(way->key, class)) ? oph_present(way->function) : oph_learn_class_value(class, way, name, spec, wrapper);
+}
+
+OPH_API OPH_COLD PyObject *oph_learn_inherited_value(PyObject *object, oph_method_way *way, PyObject *name, int hiding);
+
+/* An attribute that an instance is expected to have from its class, borrowed. */
+OPH_INLINE PyObject *oph_inherited_value(PyObject *object, void *site, uint32_t mask, PyObject *name, int hiding)
+{
+    oph_method_way *way = oph_method_way_of(object, site, mask);
+    if (oph_likely(oph_method_is_current(way->key, object, hiding) && !oph_type(way->function)->tp_descr_get)) return oph_present(way->function);
+    return oph_learn_inherited_value(object, way, name, hiding);
+}
+
+#define oph_is_class(object) PyType_Check(object)
+
+/* Whether a class's `__match_args__` starts with the names in a tuple. */
+OPH_INLINE int oph_starts_with_names(PyObject *match_args, PyObject *names, int count)
+{
+    if (!PyTuple_CheckExact(match_args) || oph_size(match_args) < count) return 0;
+    while (count > 0 && oph_tuple_item(match_args, count - 1) == oph_tuple_item(names, count - 1)) count--;
+    return count == 0;
 }
 
 /* A class whose instances are made by allocating them and setting their fields. */
@@ -198,6 +227,10 @@ typedef struct {
     const char *fields;
     /* A dataclass's `__init__` or a named tuple's `__new__`, for its defaults. Borrowed. */
     PyObject *initialiser;
+    /* The default that stands for a field's factory; may be null. Borrowed. */
+    PyObject *factory_mark;
+    /* For each field, one more than the index of its factory in the initialiser's closure, or 0. */
+    uint8_t factories[16];
     int has_slots, tuple_size;
     /* For each field, its index among the values, or else among the words of the object. */
     uint8_t places[16];
@@ -213,10 +246,27 @@ OPH_INLINE int oph_is_plain_class(oph_class_site *site, PyObject *class, const c
     return 0;
 }
 
-OPH_INLINE PyObject *oph_field_default(oph_class_site *site, Py_ssize_t from_end)
+/* Counted from the last field, which is 1. Borrowed; null if there is none. */
+OPH_INLINE PyObject *oph_written_default(oph_class_site *site, Py_ssize_t from_end)
 {
     PyObject *defaults = ((PyFunctionObject *)site->initialiser)->func_defaults;
     return defaults && oph_size(defaults) >= from_end ? oph_tuple_items(defaults)[oph_size(defaults) - from_end] : NULL;
+}
+
+#define oph_is_field_value(site, value) ((value) != ((oph_class_site *)(site))->factory_mark)
+
+OPH_INLINE PyObject *oph_field_default(oph_class_site *site, Py_ssize_t from_end)
+{
+    PyObject *value = oph_written_default(site, from_end);
+    return oph_is_field_value(site, value) ? value : NULL;
+}
+
+/* Whether a field that is given no argument is made by calling `class`. */
+OPH_INLINE int oph_has_factory(oph_class_site *site, int index, Py_ssize_t from_end, PyTypeObject *class)
+{
+    PyObject *closure = ((PyFunctionObject *)site->initialiser)->func_closure;
+    return site->factories[index] && oph_written_default(site, from_end) == site->factory_mark &&
+           *oph_cell_place(oph_tuple_item(closure, site->factories[index] - 1)) == (PyObject *)class;
 }
 
 /* Set the first `count` fields before anything can run. */

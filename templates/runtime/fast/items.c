@@ -55,13 +55,16 @@ int oph_replace_with_float(void *place, double value)
 PyObject *oph_list_pop(PyObject *object)
 {
     PyListObject *list = (PyListObject *)object;
-    Py_ssize_t size = oph_size(list) - 1, room = oph_list_room_for(size);
+    Py_ssize_t size = oph_size(list) - 1;
     if (size < 0) return NULL;
-    PyObject *last = list->ob_item[oph_size(list) = size], **items;
-    if (size >= list->allocated / 2) return last;
-    if (size == 0) oph_strip_list(list);
-    else if (room != list->allocated && (items = PyMem_Realloc(list->ob_item, (size_t)room * sizeof *items)))
-        list->ob_item = items, list->allocated = room;
+    PyObject *last = list->ob_item[size];
+    if (size == 0 && list->allocated > 1) oph_strip_list(list);
+    else if (size >= list->allocated / 2 || list->allocated == OPH_FIRST_LIST_ROOM) oph_size(list) = size;
+    else {
+        /* The list may shrink. */
+        Py_INCREF(last);
+        if (PyList_SetSlice(object, size, size + 1, NULL) < 0) Py_CLEAR(last);
+    }
     return last;
 }
 

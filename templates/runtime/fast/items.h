@@ -39,6 +39,14 @@ OPH_INLINE int oph_range_has_next(int64_t next, int64_t stop, int64_t step) { re
 /* The truth of an object that needs no foreign code to tell it, else -1. */
 OPH_API OPH_PURE int oph_plain_truth(PyObject *object);
 
+/* For a sequence pattern. It fails for any sequence but an exact list or tuple. */
+OPH_INLINE int oph_has_pattern_length(PyObject *subject, int64_t length, int has_star, int *fits)
+{
+    int is_sequence = PyTuple_CheckExact(subject) || PyList_CheckExact(subject);
+    *fits = is_sequence && (has_star ? oph_size(subject) >= length : oph_size(subject) == length);
+    return is_sequence || !PyType_HasFeature(oph_type(subject), Py_TPFLAGS_SEQUENCE);
+}
+
 OPH_INLINE int oph_known_truth(PyObject *object, int *truth)
 {
     if (object == Py_None) return *truth = 0, 1;

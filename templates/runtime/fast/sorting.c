@@ -53,6 +53,15 @@ static int oph_plain_order(PyObject *left, PyObject *right, int depth)
     return OPH_LEVEL + (oph_size(left) > oph_size(right)) - (oph_size(left) < oph_size(right));
 }
 
+int oph_record_is_less(PyObject *left, PyObject *right)
+{
+    PyObject *fields[2][OPH_MOST_COMPARED_FIELDS];
+    int count = oph_record_fields(left, OPH_TO_ORDER, fields[0]), order = OPH_LEVEL;
+    if (count < 0 || oph_record_fields(right, OPH_TO_ORDER, fields[1]) < 0) return -1;
+    for (int i = 0; i < count && order == OPH_LEVEL; i++) order = oph_plain_order(fields[0][i], fields[1][i], 1);
+    return order == OPH_UNORDERED ? -1 : order == OPH_BEFORE;
+}
+
 typedef struct {
     /* Null if equal leads mean equal keys. */
     PyObject **keys;

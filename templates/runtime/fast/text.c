@@ -30,6 +30,24 @@ int oph_text_has_char(PyObject *text, int64_t code)
     return length > 0;
 }
 
+int oph_find_affix(PyObject *text, PyObject *affix, int side)
+{
+    int found = 0;
+    if (PyTuple_CheckExact(affix)) {
+        for (Py_ssize_t i = 0; i < oph_size(affix) && !found; i++)
+            found = PyUnicode_CheckExact(oph_tuple_item(affix, i)) ? oph_find_affix(text, oph_tuple_item(affix, i), side) : -1;
+        return found;
+    }
+    if (!PyUnicode_CheckExact(affix)) return -1;
+    if (!oph_is_narrow_text(text) || !oph_is_narrow_text(affix)) return (int)PyUnicode_Tailmatch(text, affix, 0, PY_SSIZE_T_MAX, side);
+    Py_ssize_t length = oph_text_length(affix), spare = oph_text_length(text) - length;
+    if (spare < 0) return 0;
+    const uint8_t *part = oph_narrow_bytes(text) + (side < 0 ? 0 : spare), *wanted = oph_narrow_bytes(affix);
+    if (length > 8) return memcmp(part, wanted, (size_t)length) == 0;
+    while (length > 0 && part[length - 1] == wanted[length - 1]) length--;
+    return length == 0;
+}
+
 PyObject *oph_int_text(int64_t value)
 {
     char digits[24], *first = digits + sizeof digits;

@@ -59,6 +59,10 @@ OPH_INLINE int oph_text_has(PyObject *text, PyObject *part, int *found)
     return *found >= 0;
 }
 
+/* `startswith` for a negative `side`, else `endswith`; -1 unless the affix is an exact str or a tuple of those. */
+OPH_API OPH_PURE int oph_find_affix(PyObject *text, PyObject *affix, int side);
+#define oph_has_affix(text, affix, side, found) ((*(found) = oph_find_affix(text, affix, side)) >= 0)
+
 /* Steals `left`. */
 OPH_INLINE PyObject *oph_extend_text(PyObject *left, PyObject *right) { return PyUnicode_Append(&left, right), left; }
 
