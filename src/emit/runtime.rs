@@ -43,7 +43,7 @@ const SOURCES: &[(&str, &str)] = &parts![
 const SHARED: &str = "release free rebind call call_method call_unpacked get_attr set_attr load_method load_super_method \
     load_global load_cell store_cell new_cell new_function get_item set_item get_slice contains get_iter next next_word \
     unpack new_tuple new_list new_dict list_append truth test compare add add_in_place subtract format join_strings \
-    is_instance is_plainly_instance length any_is dict_get dict_store set_find set_insert blank_tuple finish_tuple empty_list \
+    is_instance is_plainly_instance length any_is dict_get mapping_item table_has dict_store set_find set_insert blank_tuple finish_tuple empty_list \
     grow_list box_int box_float link_open_frames new_instance read_field boxing_entries builtin_entries \
     lean_let_go lean_let_go_if_any lean_release_word lean_close_fast_frame lean_link_fast_frame lean_unbox_int lean_word_int \
     lean_known_truth lean_int_object lean_box_word lean_fields_named lean_field_named lean_field_place_named \

@@ -189,6 +189,7 @@ rows! {
     IS_MODEST_RANGE: guard is_modest_range(3);
     RANGE_HAS_NEXT: pure range_has_next(3) -> Flag;
     DICT_FIND: lookup dict_find(2) -> Pointer;
+    TABLE_HAS: linking table_has(2) -> Flag;
     DICT_STORE: linking dict_store(3);
     DICT_SEEK: guard dict_seek(4) -> Int;
     DICT_ENTRY: pure dict_entry(3) -> Object;
@@ -254,6 +255,8 @@ pub static HEAP_PUSH: P = P::object("heap_push", 3);
 pub static HEAP_POP: P = P::object("heap_pop", 2);
 /// (dict, key, default)
 pub static DICT_GET: P = P::object("dict_get", 3).with_frame();
+/// (mapping, key)
+pub static MAPPING_ITEM: P = P::object("mapping_item", 2).with_frame();
 /// (module or class, site)
 pub static MEMBER: P = P::object("member", 2);
 /// (the builtin, iterable)

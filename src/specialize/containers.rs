@@ -141,6 +141,12 @@ impl Specializer<'_> {
         {
             return Some(part);
         }
+        let is_mapping = self[container].hint.container() == Some(Container::Mapping);
+        if is_mapping || (self.expected_class(container) == Some(Exact::Dict) && !self.is_plain_key(index)) {
+            let objects = [container, index].map(|id| self.object(id));
+            let item = self.call_foreign(call, &p::MAPPING_ITEM, &objects);
+            return Some(self.add(Value::object(Holder::Owned(item), None, Hint::Unknown)));
+        }
         match self.expected_class(container)? {
             Exact::Dict => {
                 let place = self.find(container, index)?;
@@ -214,7 +220,7 @@ impl Specializer<'_> {
         Some(self.add(Value::object(Holder::Owned(slice), Some(class), self.result_hint(call))))
     }
 
-    pub fn contains(&mut self, item: ValueId, container: ValueId) -> Option<Operand> {
+    pub fn contains(&mut self, call: &Call, item: ValueId, container: ValueId) -> Option<Operand> {
         let of_text = self.expected_class(item) == Some(Exact::Str) && self[item].hint == Hint::Str;
         let is_frozen_set = matches!(self.literal(container), Some(Constant::FrozenSet(_)))
             || self[container].hint.container() == Some(Container::FrozenSet);
@@ -231,8 +237,12 @@ impl Specializer<'_> {
                 let (sequence, key) = (self.as_exact(container, class), self.lend_key(item));
                 Some(self.guard(&p::SEQUENCE_HAS, &[sequence, key]))
             }
+            Exact::Dict | Exact::Set if !self.is_plain_key(item) => {
+                let objects = [container, item].map(|id| self.object(id));
+                Some(self.call_foreign(call, &p::TABLE_HAS, &objects))
+            }
             Exact::Dict => self.find(container, item).map(|place| self.compute(&p::IS_FILLED, &[place])),
-            Exact::Set if self.is_plain_key(item) => {
+            Exact::Set => {
                 let (set, key) = (self.object(container), self.lend_key(item));
                 Some(self.guard(&p::SET_HAS, &[set, key]))
             }

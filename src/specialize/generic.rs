@@ -82,9 +82,10 @@ impl Specializer<'_> {
         primitive: &'static Primitive,
         args: &[Operand],
     ) -> Operand {
-        let links_itself = [&p::DICT_GET, &p::DICT_STORE, &p::SET_INSERT, &p::IS_INSTANCE]
-            .iter()
-            .any(|row| std::ptr::eq(*row, primitive));
+        let links_itself =
+            [&p::DICT_GET, &p::MAPPING_ITEM, &p::TABLE_HAS, &p::DICT_STORE, &p::SET_INSERT, &p::IS_INSTANCE]
+                .iter()
+                .any(|row| std::ptr::eq(*row, primitive));
         if !(if links_itself { self.before_native() } else { self.before_foreign() }) {
             return Operand::Int(0);
         }

@@ -314,7 +314,7 @@ impl Specializer<'_> {
             Meaning::Compare => self.compare(call, args).map(|flag| self.add_unboxed(Kind::Bool, flag)),
             Meaning::Truth => self.truth(args[0]).map(|flag| self.add_flag(flag)),
             Meaning::Is => Some(self.is(args[0], args[1])).map(|flag| self.add_flag(flag)),
-            Meaning::Contains => self.contains(args[0], args[1]).map(|flag| self.add_flag(flag)),
+            Meaning::Contains => self.contains(call, args[0], args[1]).map(|flag| self.add_flag(flag)),
             Meaning::Not => Some(self.not(self[args[0]].words[0])).map(|flag| self.add_flag(flag)),
             Meaning::BoolObject => Some(self.add_unboxed(Kind::Bool, self[args[0]].words[0])),
             Meaning::LoadGlobal => Some(self.load_global(call)),

@@ -1,11 +1,12 @@
 /* Hashes and compares plain keys, those that need no foreign code for it: ints, str, bytes, objects that have only
    their identity, members of enums, and tuples and dataclasses of those. The hashes are the interpreter's.
 
-   Each comes in three strengths, so that the commonest keys are dealt with inline. A hash is -1, and so is the outcome
+   Each comes in several strengths, so that the commonest keys are dealt with inline. A hash is -1, and so is the outcome
    of a comparison, where that strength does not reach. */
 
 #if OPH_FAST
-enum { OPH_SCALAR_KEY, OPH_FLAT_KEY, OPH_ANY_KEY };
+/* A scalar; a tuple of two small ints; a tuple of scalars; anything plain. */
+enum { OPH_SCALAR_KEY, OPH_PAIR_KEY, OPH_FLAT_KEY, OPH_ANY_KEY };
 
 #define OPH_HASH_MODULUS (((int64_t)1 << 61) - 1)
 #define OPH_DEEPEST_KEY 8
@@ -19,6 +20,20 @@ OPH_INLINE Py_ssize_t oph_key_items(oph_word key, const void **items)
     if (!oph_is_object_word(key) || !(PyTuple_CheckExact(object) || (PyTuple_Check(object) && oph_compares_like(object, PyTuple_Type))))
         return *items = NULL, -1;
     return *items = oph_tuple_items(key), oph_size(key);
+}
+
+/* The value of an int that is tagged or compact, if it has at most 31 bits. */
+OPH_INLINE int oph_short_int(oph_word word, int64_t *value)
+{
+    if (word & 1) return *value = oph_untag_int(word), *value == (int32_t)*value;
+    return oph_is_object_word(word) && oph_is_compact_int((PyObject *)word) && (*value = oph_compact_value((PyObject *)word), 1);
+}
+
+OPH_INLINE int oph_read_pair(oph_word key, int64_t *pair)
+{
+    const void *items;
+    pair[0] = pair[1] = 0;
+    return oph_key_items(key, &items) == 2 && oph_short_int(oph_word_at(items, 0), &pair[0]) && oph_short_int(oph_word_at(items, 1), &pair[1]);
 }
 
 /* ---- Hashes ---- */
@@ -39,19 +54,36 @@ OPH_INLINE Py_hash_t oph_scalar_hash(oph_word key)
 
 static Py_hash_t oph_plain_hash(oph_word key, int depth);
 
+/* A tuple's hash starts as this, takes in the hash of each item, and is finished with their number. */
+#define OPH_TUPLE_SEED 2870177450012600261ULL
+
+OPH_INLINE uint64_t oph_mix_in(uint64_t hash, Py_hash_t lane)
+{
+    hash += (uint64_t)lane * 14029467366897019727ULL;
+    return (hash << 31 | hash >> 33) * 11400714785074694791ULL;
+}
+
+OPH_INLINE Py_hash_t oph_finish_mix(uint64_t hash, Py_ssize_t count)
+{
+    hash += (uint64_t)count ^ OPH_TUPLE_SEED ^ 3527539;
+    return hash == UINT64_MAX ? 1546275796 : oph_as_signed(hash);
+}
+
+OPH_INLINE Py_hash_t oph_pair_hash(const int64_t *pair)
+{
+    return oph_finish_mix(oph_mix_in(oph_mix_in(OPH_TUPLE_SEED, pair[0] - (pair[0] == -1)), pair[1] - (pair[1] == -1)), 2);
+}
+
 /* With a negative `depth`, the items must be scalars. */
 OPH_INLINE Py_hash_t oph_hash_of_items(const void *items, Py_ssize_t count, int depth)
 {
-    const uint64_t prime_1 = 11400714785074694791ULL, prime_2 = 14029467366897019727ULL, prime_5 = 2870177450012600261ULL;
-    uint64_t hash = prime_5;
+    uint64_t hash = OPH_TUPLE_SEED;
     for (Py_ssize_t i = 0; i < count; i++) {
         Py_hash_t lane = oph_scalar_hash(oph_word_at(items, i));
         if (lane == -1 && (depth < 0 || (lane = oph_plain_hash(oph_word_at(items, i), depth)) == -1)) return -1;
-        hash += (uint64_t)lane * prime_2;
-        hash = (hash << 31 | hash >> 33) * prime_1;
+        hash = oph_mix_in(hash, lane);
     }
-    hash += (uint64_t)count ^ prime_5 ^ 3527539;
-    return hash == UINT64_MAX ? 1546275796 : oph_as_signed(hash);
+    return oph_finish_mix(hash, count);
 }
 
 #define oph_hashes_like_tuple(key) (oph_is_spread(key) || oph_type(key)->tp_hash == PyTuple_Type.tp_hash)
@@ -140,9 +172,13 @@ static int oph_nested_equal(PyObject *stored, oph_word key, int depth)
     return equal;
 }
 
-OPH_INLINE int oph_key_equal(PyObject *stored, oph_word key, int strength)
+/* `pair` is null unless the key is one, and then has its values. */
+OPH_INLINE int oph_key_equal(PyObject *stored, oph_word key, const int64_t *pair, int strength)
 {
     const void *items;
+    int64_t other[2];
+    if (strength == OPH_PAIR_KEY)
+        return oph_object_word(stored) == key ? 1 : oph_read_pair(oph_object_word(stored), other) ? other[0] == pair[0] && other[1] == pair[1] : -1;
     if (strength == OPH_FLAT_KEY) {
         if (oph_object_word(stored) == key) return 1;
         Py_ssize_t count = oph_key_items(key, &items);
@@ -158,7 +194,7 @@ int oph_sequence_find(PyObject *sequence, oph_word key)
 {
     PyObject **items = PySequence_Fast_ITEMS(sequence);
     int found = 0;
-    for (Py_ssize_t i = 0; i < oph_size(sequence) && !found; i++) found = oph_key_equal(items[i], key, OPH_ANY_KEY);
+    for (Py_ssize_t i = 0; i < oph_size(sequence) && !found; i++) found = oph_key_equal(items[i], key, NULL, OPH_ANY_KEY);
     return found;
 }
 #endif

@@ -5,6 +5,8 @@
 #define oph_long_tag(number) (((PyLongObject *)(number))->long_value.lv_tag)
 #define oph_digit_count(number) ((Py_ssize_t)(oph_long_tag(number) >> 3))
 #define oph_is_compact(number) (oph_long_tag(number) < 16)
+/* Whether an int is its first digit, as it is from 0 to 2**30. */
+#define oph_is_natural_digit(number) ((oph_long_tag(number) & ~(uintptr_t)13) == 0)
 #define oph_sign(number) (1 - (int64_t)(oph_long_tag(number) & 3))
 #define oph_set_digit_count(number, count, negative) (oph_long_tag(number) = (uintptr_t)(count) << 3 | ((negative) ? 2 : 0))
 #else
@@ -12,6 +14,8 @@
 #define oph_long_size(number) (((PyVarObject *)(number))->ob_size)
 #define oph_digit_count(number) Py_ABS(oph_long_size(number))
 #define oph_is_compact(number) ((size_t)(oph_long_size(number) + 1) < 3)
+/* The digit of 0 may be anything. */
+#define oph_is_natural_digit(number) (oph_long_size(number) == 1)
 #define oph_sign(number) ((int64_t)(oph_long_size(number) > 0) - (oph_long_size(number) < 0))
 #define oph_set_digit_count(number, count, negative) (oph_long_size(number) = (negative) ? -(count) : (count))
 #endif

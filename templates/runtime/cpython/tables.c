@@ -6,7 +6,7 @@
 
 static PyObject *oph_absent;
 
-OPH_INLINE PyObject **oph_probe_dict(PyObject *dict, oph_word key, Py_hash_t hash, int strength)
+OPH_INLINE PyObject **oph_probe_dict(PyObject *dict, oph_word key, const int64_t *pair, Py_hash_t hash, int strength)
 {
     oph_keys *keys = oph_keys_of(dict);
     oph_hashed_entry *entries = oph_entries_of(keys);
@@ -15,7 +15,7 @@ OPH_INLINE PyObject **oph_probe_dict(PyObject *dict, oph_word key, Py_hash_t has
     for (;; perturb >>= 5, cell = (cell * 5 + perturb + 1) & mask) {
         Py_ssize_t index = oph_keys_index(keys, cell);
         if (index == -1) return &oph_absent;
-        int equal = index >= 0 && entries[index].hash == hash ? oph_key_equal(entries[index].key, key, strength) : 0;
+        int equal = index >= 0 && entries[index].hash == hash ? oph_key_equal(entries[index].key, key, pair, strength) : 0;
         if (equal) return equal < 0 ? NULL : &entries[index].value;
     }
 }
@@ -34,18 +34,26 @@ static OPH_NOINLINE PyObject **oph_find_among_texts(PyObject *dict, oph_word key
 
 static OPH_NOINLINE PyObject **oph_find_any_in_dict(PyObject *dict, oph_word key)
 {
-    return oph_probe_dict(dict, key, oph_key_hash(key, OPH_ANY_KEY), OPH_ANY_KEY);
+    return oph_probe_dict(dict, key, NULL, oph_key_hash(key, OPH_ANY_KEY), OPH_ANY_KEY);
 }
 
 static OPH_NOINLINE PyObject **oph_find_flat_in_dict(PyObject *dict, oph_word key)
 {
-    PyObject **place = oph_probe_dict(dict, key, oph_key_hash(key, OPH_FLAT_KEY), OPH_FLAT_KEY);
+    PyObject **place = oph_probe_dict(dict, key, NULL, oph_key_hash(key, OPH_FLAT_KEY), OPH_FLAT_KEY);
+    return place ? place : oph_find_any_in_dict(dict, key);
+}
+
+static OPH_NOINLINE PyObject **oph_find_compound_in_dict(PyObject *dict, oph_word key)
+{
+    int64_t pair[2];
+    if (!oph_read_pair(key, pair) || !oph_hashes_like_tuple(key)) return oph_find_flat_in_dict(dict, key);
+    PyObject **place = oph_probe_dict(dict, key, pair, oph_pair_hash(pair), OPH_PAIR_KEY);
     return place ? place : oph_find_any_in_dict(dict, key);
 }
 
 static OPH_NOINLINE PyObject **oph_find_scalar_in_dict(PyObject *dict, oph_word key, Py_hash_t hash)
 {
-    PyObject **place = oph_probe_dict(dict, key, hash, OPH_SCALAR_KEY);
+    PyObject **place = oph_probe_dict(dict, key, NULL, hash, OPH_SCALAR_KEY);
     return place ? place : oph_find_any_in_dict(dict, key);
 }
 
@@ -54,7 +62,7 @@ PyObject **oph_dict_find(PyObject *dict, oph_word key)
     oph_keys *keys = oph_keys_of(dict);
     if (keys->kind == OPH_GENERAL_KEYS) {
         Py_hash_t hash = oph_scalar_hash(key);
-        return hash == -1 ? oph_find_flat_in_dict(dict, key) : oph_find_scalar_in_dict(dict, key, hash);
+        return hash == -1 ? oph_find_compound_in_dict(dict, key) : oph_find_scalar_in_dict(dict, key, hash);
     }
     /* Mostly the first cell settles it: it is empty, or has the very same str. */
     if (oph_is_object_word(key) && PyUnicode_CheckExact((PyObject *)key) && oph_known_hash(key) != -1) {
@@ -72,6 +80,23 @@ PyObject *oph_dict_get(oph_frame *f, PyObject *dict, PyObject *key, PyObject *fa
     oph_show_frames(f);
     PyObject *value = PyDict_GetItemWithError(dict, key);
     return value || !oph_failed(f) ? Py_NewRef(value ? value : fallback) : NULL;
+}
+
+PyObject *oph_mapping_item(oph_frame *f, PyObject *mapping, PyObject *key)
+{
+    PyObject **place = oph_indexes_like_dict(mapping) ? oph_dict_find(mapping, oph_object_word(key)) : NULL;
+    if (place && *place) return Py_NewRef(*place);
+    oph_show_frames(f);
+    return PyObject_GetItem(mapping, key);
+}
+
+int oph_table_has(oph_frame *f, PyObject *table, PyObject *key)
+{
+    PyObject **place = PyDict_CheckExact(table) ? oph_dict_find(table, oph_object_word(key)) : NULL;
+    int found = place ? *place != NULL : PyAnySet_CheckExact(table) ? oph_set_find(table, oph_object_word(key)) : -1;
+    if (found >= 0) return found;
+    oph_show_frames(f);
+    return oph_contains(key, table, 0);
 }
 
 /* Adds an entry for a plain key that is absent, to a table of the dict's own that has room for it. */
@@ -131,24 +156,32 @@ int oph_dict_store(oph_frame *f, PyObject *mapping, oph_word key, oph_word value
 #define OPH_SET_NEIGHBOURS 9
 
 /* The entry that has the key, or the free one that ends the search. */
-OPH_INLINE setentry *oph_probe_set(PySetObject *set, oph_word key, Py_hash_t hash, int strength)
+OPH_INLINE setentry *oph_probe_set(PySetObject *set, oph_word key, const int64_t *pair, Py_hash_t hash, int strength)
 {
     size_t mask = (size_t)set->mask, perturb = (size_t)hash, cell = perturb & mask;
     if (hash == -1) return NULL;
     for (;; perturb >>= 5, cell = (cell * 5 + perturb + 1) & mask) {
         for (setentry *entry = &set->table[cell];; entry++) {
             if (!entry->key) return entry;
-            int equal = entry->hash == hash ? oph_key_equal(entry->key, key, strength) : 0;
+            int equal = entry->hash == hash ? oph_key_equal(entry->key, key, pair, strength) : 0;
             if (equal) return equal < 0 ? NULL : entry;
             if (cell + OPH_SET_NEIGHBOURS > mask || entry == &set->table[cell + OPH_SET_NEIGHBOURS]) break;
         }
     }
 }
 
-static OPH_NOINLINE setentry *oph_find_compound_in_set(PySetObject *set, oph_word key, Py_hash_t *hash)
+static OPH_NOINLINE setentry *oph_find_any_in_set(PySetObject *set, oph_word key, Py_hash_t *hash)
 {
-    setentry *entry = oph_probe_set(set, key, *hash = oph_key_hash(key, OPH_FLAT_KEY), OPH_FLAT_KEY);
-    return entry ? entry : oph_probe_set(set, key, *hash = oph_key_hash(key, OPH_ANY_KEY), OPH_ANY_KEY);
+    setentry *entry = oph_probe_set(set, key, NULL, *hash = oph_key_hash(key, OPH_FLAT_KEY), OPH_FLAT_KEY);
+    return entry ? entry : oph_probe_set(set, key, NULL, *hash = oph_key_hash(key, OPH_ANY_KEY), OPH_ANY_KEY);
+}
+
+OPH_INLINE setentry *oph_find_compound_in_set(PySetObject *set, oph_word key, Py_hash_t *hash)
+{
+    int64_t pair[2];
+    int is_pair = oph_read_pair(key, pair) && oph_hashes_like_tuple(key);
+    setentry *entry = is_pair ? oph_probe_set(set, key, pair, *hash = oph_pair_hash(pair), OPH_PAIR_KEY) : NULL;
+    return entry ? entry : oph_find_any_in_set(set, key, hash);
 }
 
 static OPH_NOINLINE int oph_set_find_slowly(PySetObject *set, oph_word key)
@@ -160,7 +193,7 @@ static OPH_NOINLINE int oph_set_find_slowly(PySetObject *set, oph_word key)
 
 int oph_set_find(PyObject *set, oph_word key)
 {
-    setentry *entry = oph_probe_set((PySetObject *)set, key, oph_scalar_hash(key), OPH_SCALAR_KEY);
+    setentry *entry = oph_probe_set((PySetObject *)set, key, NULL, oph_scalar_hash(key), OPH_SCALAR_KEY);
     return entry ? entry->key != NULL : oph_set_find_slowly((PySetObject *)set, key);
 }
 
@@ -188,7 +221,7 @@ int oph_set_insert(oph_frame *f, PyObject *object, PyObject *item)
 {
     PySetObject *set = (PySetObject *)object;
     Py_hash_t hash = oph_scalar_hash(oph_object_word(item));
-    setentry *entry = oph_probe_set(set, oph_object_word(item), hash, OPH_SCALAR_KEY);
+    setentry *entry = oph_probe_set(set, oph_object_word(item), NULL, hash, OPH_SCALAR_KEY);
     return entry && oph_fill_set_entry(set, entry, item, hash) ? 0 : oph_set_insert_slowly(f, set, item, entry != NULL);
 }
 #endif

@@ -63,20 +63,27 @@ static OPH_NOINLINE oph_word oph_step_generator(oph_frame *f, oph_generator *gen
     return oph_object_word(result);
 }
 
-/* The next items of `zip` or `enumerate` over lists and tuples, as a spread; 0, with nothing changed, if there are none. */
-static OPH_NOINLINE oph_word oph_next_spread(PyObject *iterator)
+/* The next items of a `zip` of lists and tuples, as a spread; 0, with nothing changed, for any other case. */
+static OPH_NOINLINE oph_word oph_next_of_zip(oph_zip_iterator *zip)
 {
-    oph_enumerate_iterator *counter = (oph_enumerate_iterator *)iterator;
-    int is_zip = Py_IS_TYPE(iterator, &PyZip_Type);
-    PyObject **sources = is_zip ? oph_tuple_items(((oph_zip_iterator *)iterator)->iterators) : &counter->iterator;
-    Py_ssize_t count = is_zip ? ((oph_zip_iterator *)iterator)->count : 1;
-    if (count < 1 || count > OPH_MOST_WORDS || (!is_zip && (counter->number < 0 || counter->number > PY_SSIZE_T_MAX / 4))) return 0;
-    /* One iterator may be given twice, but then something else counts it too. */
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (!oph_has_next_item(sources[i]) || (is_zip && Py_REFCNT(sources[i]) > 1)) return 0;
-    for (Py_ssize_t i = 0; i < count; i++) oph_spread_item(i + !is_zip, oph_object_word(oph_take_next_item(sources[i])));
-    if (!is_zip) oph_spread_item(0, oph_small_word(counter->number++));
-    return oph_spread_tuple(count + !is_zip);
+    PyObject **sources = oph_tuple_items(zip->iterators);
+    if (zip->count < 1 || zip->count > OPH_MOST_WORDS) return 0;
+    /* One iterator may be given twice, but then it is counted twice. */
+    for (Py_ssize_t i = 0; i < zip->count; i++)
+        if (!oph_has_next_item(sources[i]) || Py_REFCNT(sources[i]) > 1) return 0;
+    for (Py_ssize_t i = 0; i < zip->count; i++) oph_spread_item(i, oph_object_word(oph_take_next_item(sources[i])));
+    return oph_spread_tuple(zip->count);
+}
+
+/* For an `enumerate` that is far from the end of what a word holds. */
+static OPH_NOINLINE oph_word oph_next_of_enumerate(oph_frame *f, oph_enumerate_iterator *counter)
+{
+    PyObject *source = counter->iterator;
+    oph_word item = oph_is_generator(source) ? oph_settle_result(oph_step_generator(f, as_generator(source), NULL)) : oph_object_word(oph_next(f, source));
+    if (!item) return 0;
+    oph_spread_item(0, oph_small_word(counter->number++));
+    oph_spread_item(1, item);
+    return oph_spread_tuple(2);
 }
 
 oph_word oph_next_word(oph_frame *f, PyObject *iterator)
@@ -87,7 +94,9 @@ oph_word oph_next_word(oph_frame *f, PyObject *iterator)
         oph_range_iterator *range = (oph_range_iterator *)iterator;
         if (oph_range_left(range) > 1 && oph_tag_int(oph_range_next(range), &word)) return oph_range_advance(range), word;
     }
-    if ((Py_IS_TYPE(iterator, &PyZip_Type) || Py_IS_TYPE(iterator, &PyEnum_Type)) && (word = oph_next_spread(iterator))) return word;
+    if (Py_IS_TYPE(iterator, &PyZip_Type) && (word = oph_next_of_zip((oph_zip_iterator *)iterator))) return word;
+    if (Py_IS_TYPE(iterator, &PyEnum_Type) && oph_is_within(((oph_enumerate_iterator *)iterator)->number, PY_SSIZE_T_MAX / 4))
+        return oph_next_of_enumerate(f, (oph_enumerate_iterator *)iterator);
     return oph_object_word(oph_next(f, iterator));
 }
 

@@ -117,11 +117,14 @@ OPH_INLINE int oph_bytearray_append(PyObject *array, int64_t byte)
 
 /* The place of the key's value, or one that holds null; null if only foreign code could tell. */
 OPH_API OPH_PURE PyObject **oph_dict_find(PyObject *dict, oph_word key);
-/* `dict.get(key, fallback)`, for an exact dict. */
+/* `dict.get(key, fallback)`, for an exact dict. Like the others here that take a frame, it needs that only to be open. */
 OPH_API PyObject *oph_dict_get(oph_frame *f, PyObject *dict, PyObject *key, PyObject *fallback);
+/* `mapping[key]` and `key in table`, for any objects, but quick for dicts and sets. */
+OPH_API PyObject *oph_mapping_item(oph_frame *f, PyObject *mapping, PyObject *key);
+OPH_API int oph_table_has(oph_frame *f, PyObject *table, PyObject *key);
 /* PyDict_SetItem. */
 OPH_API int oph_dict_put(PyObject *dict, PyObject *key, PyObject *value);
-/* `mapping[key] = value`, for any object. Like the others here that take a frame, it needs that only to be open. */
+/* `mapping[key] = value`, for any object. */
 OPH_API int oph_dict_store(oph_frame *f, PyObject *mapping, oph_word key, oph_word value);
 /* 1 or 0; -1 if only foreign code could tell. */
 OPH_API int oph_set_find(PyObject *set, oph_word key);

@@ -88,7 +88,10 @@ OPH_API OPH_PURE int64_t oph_wide_value(oph_word word);
 
 OPH_INLINE int oph_unbox_int(PyObject *object, int64_t *value)
 {
-    if (oph_likely(oph_is_compact_int(object))) return *value = oph_compact_value(object), 1;
+    if (oph_likely(oph_is_int(object))) {
+        if (oph_likely(oph_is_natural_digit(object))) return *value = oph_digits(object)[0], 1;
+        if (oph_is_compact(object)) return *value = oph_compact_value(object), 1;
+    }
     return (*value = oph_wide_value(oph_object_word(object))) != INT64_MIN;
 }
 
@@ -229,7 +232,7 @@ OPH_INLINE oph_word oph_settle_result(oph_word word) { return oph_unlikely(oph_i
 
 /* For a result that nothing uses. Returns 0 if it stands for an error. */
 OPH_API int oph_discard_slowly(oph_word word);
-#define oph_discard_result(word) ((OPH_PYTHON(12) && oph_likely(oph_word_is_none(word))) || oph_discard_slowly(word))
+#define oph_discard_result(word) ((OPH_PYTHON(12) && oph_likely(oph_word_is_none(word))) || ((word) & 3) || oph_discard_slowly(word))
 
 /* ---- Native calls ---- */
 
