@@ -182,6 +182,7 @@ rows! {
     LIST_RESERVE: guard list_reserve(1);
     LIST_PUSH: pure list_push(2);
     LIST_POP: lookup list_pop(1) -> Object;
+    BUILD_CELL: new new_cell(1) -> Object;
     BLANK_TUPLE: new blank_tuple(1) -> Object;
     INIT_ITEM: pure init_item(3);
     FINISH_TUPLE: pure finish_tuple(1);

@@ -84,6 +84,7 @@ fn instruction(value: &Value) -> (char, Option<usize>) {
         Kind::Blank(class) => {
             ('B', [Exact::List, Exact::Dict, Exact::Set].iter().position(|&other| other == class))
         }
+        Kind::Cell => ('Q', None),
         Kind::Tuple => ('T', Some(value.parts.len())),
         Kind::Instance(..) => ('I', Some(value.parts.len() - 1)),
         Kind::Range => ('R', None),

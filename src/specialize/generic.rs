@@ -104,10 +104,8 @@ impl Specializer<'_> {
         }
         self.note_generic(call, args);
         let operands: Vec<Operand> = args.iter().map(|&arg| self.object(arg)).collect();
-        let only_allocates = matches!(
-            primitive.meaning,
-            Meaning::NewList | Meaning::NewTuple | Meaning::NewCell | Meaning::JoinStrings
-        );
+        let only_allocates =
+            matches!(primitive.meaning, Meaning::NewList | Meaning::NewTuple | Meaning::JoinStrings);
         if only_allocates {
             self.may_collect();
         } else if primitive.meaning == Meaning::NewFunction {

@@ -88,13 +88,29 @@ impl Specializer<'_> {
         self.add(Value::object(Holder::Borrowed(object), None, hint))
     }
 
+    /// A cell is allocated only when a closure takes it, or a loop begins.
+    pub fn new_cell(&mut self, contents: ValueId) -> ValueId {
+        self.add(Value::with_parts(Kind::Cell, &[], &[contents], Hint::Unknown))
+    }
+
     pub fn load_cell(&mut self, call: &Call, cell: ValueId) -> ValueId {
+        if let (Kind::Cell, &[contents]) = (&self[cell].kind, &self[cell].parts[..])
+            && self[contents].kind != Kind::Null
+            && !matches!(self[contents].holder, Holder::Nullable(_))
+        {
+            return contents;
+        }
         let cell = self.object(cell);
         let place = self.compute(&p::CELL_PLACE, &[cell]);
         self.load_place(&p::OBJECT_AT, place, self.result_hint(call))
     }
 
     pub fn store_cell(&mut self, cell: ValueId, value: ValueId) -> Option<ValueId> {
+        if self[cell].kind == Kind::Cell {
+            self.needs_whole(value);
+            self[cell].parts[0] = value;
+            return Some(self.nothing());
+        }
         if self[value].kind == Kind::Null {
             return None;
         }

@@ -74,6 +74,8 @@ pub enum Kind {
 
     /// A list, a dict or a set that is empty, and not yet allocated.
     Blank(Exact),
+    /// A cell that is not yet allocated: the part is what it holds, and may be null.
+    Cell,
     /// Not yet allocated: the parts are the items.
     Tuple,
     /// Not yet allocated: the parts are the class, and then the first fields of the site.

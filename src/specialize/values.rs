@@ -265,6 +265,7 @@ impl Specializer<'_> {
         self.may_collect();
         let count = Operand::Int(args.len() as i64 - i64::from(kind != Kind::Tuple));
         let (made, fields) = match kind {
+            Kind::Cell => return self.allocate(&p::BUILD_CELL, &args),
             Kind::Blank(Exact::List) => return self.allocate(&p::EMPTY_LIST, &[]),
             Kind::Blank(Exact::Dict) => return self.allocate(&p::EMPTY_DICT, &[]),
             Kind::Blank(_) => return self.allocate(&p::EMPTY_SET, &[]),

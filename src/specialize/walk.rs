@@ -318,6 +318,7 @@ impl Specializer<'_> {
             Meaning::Not => Some(self.not(self[args[0]].words[0])).map(|flag| self.add_flag(flag)),
             Meaning::BoolObject => Some(self.add_unboxed(Kind::Bool, self[args[0]].words[0])),
             Meaning::LoadGlobal => Some(self.load_global(call)),
+            Meaning::NewCell => Some(self.new_cell(args[0])),
             Meaning::LoadCell => Some(self.load_cell(call, args[0])),
             Meaning::StoreCell => self.store_cell(args[0], args[1]),
             Meaning::GetAttr => self.get_attr(call, args[0]),

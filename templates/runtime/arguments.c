@@ -171,7 +171,10 @@ int oph_bind_arguments(oph_function *function, PyObject *const *args, Py_ssize_t
     Py_ssize_t placed = Py_MIN(count, spec->positional);
     PyObject *others = NULL;
     for (Py_ssize_t i = 0; i < placed; i++) parameters[i] = Py_NewRef(args[i]);
-    for (Py_ssize_t i = placed; i < total; i++) ((PyObject *volatile *)parameters)[i] = NULL; /* a call to memset would be slower */
+    for (Py_ssize_t i = placed; i < total; i++) {
+        parameters[i] = NULL;
+        OPH_KEEP_LOOP();
+    }
     if (spec->star) {
         PyObject *rest = parameters[spec->positional + spec->keyword_only] = oph_blank_tuple(count - placed);
         if (!rest) goto fail;

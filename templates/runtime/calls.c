@@ -17,7 +17,7 @@ OPH_INLINE PyObject *oph_end_call(PyObject *result, PyObject *callable, PyObject
 /* ---- Compiled functions ---- */
 
 /* A frame for `spec` on the C stack. */
-#define OPH_FRAME_FOR(name, spec) oph_frame name[2 + ((spec)->slot_count + (spec)->word_count) * sizeof(uint64_t) / sizeof(oph_frame)]
+#define OPH_FRAME_FOR(name, spec) oph_frame name[2 + ((spec)->slot_count + (spec)->word_count + 3) * sizeof(uint64_t) / sizeof(oph_frame)]
 
 /* Runs a generic body in a frame whose parameters are set. */
 OPH_INLINE PyObject *oph_run_frame(oph_frame *f, PyThreadState *ts, oph_function *function, int parameter_count, PyObject *names)
@@ -25,7 +25,12 @@ OPH_INLINE PyObject *oph_run_frame(oph_frame *f, PyThreadState *ts, oph_function
     oph_spec *spec = function->spec;
     oph_start_frame(f, ts, function, spec, spec->statics->lines);
     if (names) f->py.f_locals = Py_NewRef(names);
-    oph_start_locals(f, spec, parameter_count);
+    /* OPH_FRAME_FOR leaves room for the last round to go too far. */
+    for (oph_slot *slot = oph_slots(f) + parameter_count, *end = oph_slots(f) + spec->slot_count; slot < end; slot += 4) {
+        slot[0] = slot[1] = slot[2] = slot[3] = OPH_EMPTY_SLOT;
+        OPH_KEEP_LOOP();
+    }
+    oph_copy_closure(f, spec);
     oph_link_frame(f, ts);
     PyObject *result = oph_unlikely(oph_entry_is_slow(ts, f)) && oph_enter_slowly(ts) < 0 ? NULL : spec->body(f);
     if (oph_unlikely(!result)) oph_note_error(f);
@@ -38,8 +43,10 @@ OPH_INLINE PyObject *oph_run_frame(oph_frame *f, PyThreadState *ts, oph_function
 static PyObject *oph_run_generic(PyThreadState *ts, oph_function *function, PyObject **parameters, int count)
 {
     OPH_FRAME_FOR(frame, function->spec);
-    volatile oph_slot *slots = oph_slots(frame); /* volatile: a call to memcpy would be slower */
-    for (int i = 0; i < count; i++) slots[i] = (oph_slot)parameters[i];
+    for (int i = 0; i < count; i++) {
+        oph_slots(frame)[i] = (oph_slot)parameters[i];
+        OPH_KEEP_LOOP();
+    }
     return oph_run_frame(frame, ts, function, count, NULL);
 }
 
@@ -111,10 +118,25 @@ static OPH_NOINLINE PyObject *oph_call_binding(OPH_CALL_PARAMETERS)
     return oph_end_call(result, callable, args, taken & 1);
 }
 
+/* For a call that leaves out only positional parameters. Their defaults are counted, as the call may replace them. */
+static OPH_NOINLINE PyObject *oph_call_with_defaults(OPH_CALL_PARAMETERS)
+{
+    enum { MOST_PARAMETERS = 12 };
+    PyObject *parameters[MOST_PARAMETERS], *defaults = ((oph_function *)callable)->defaults;
+    oph_spec *spec = ((oph_function *)callable)->spec;
+    Py_ssize_t total = spec->positional;
+    if (total > MOST_PARAMETERS || !defaults || oph_size(defaults) < total - count) return oph_call_binding(OPH_CALL_ARGUMENTS);
+    for (Py_ssize_t i = 0; i < total; i++) parameters[i] = i < count ? args[i] : Py_NewRef(oph_tuple_items(defaults)[oph_size(defaults) - total + i]);
+    taken |= ((uint64_t)4 << total) - ((uint64_t)4 << count);
+    if (oph_prefers_native(spec, parameters, taken >> 2)) return oph_call_native(f, callable, kwnames, parameters, total, taken);
+    return oph_call_generic(f, callable, kwnames, parameters, total, taken);
+}
+
 OPH_INLINE PyObject *oph_call_function(OPH_CALL_PARAMETERS)
 {
     oph_spec *spec = ((oph_function *)callable)->spec;
-    if (kwnames || spec->plain_arity != count + 1) return oph_call_binding(OPH_CALL_ARGUMENTS);
+    if (kwnames || spec->plain_arity <= count) return oph_call_binding(OPH_CALL_ARGUMENTS);
+    if (spec->plain_arity > count + 1) return oph_call_with_defaults(OPH_CALL_ARGUMENTS);
     return oph_prefers_native(spec, args, taken >> 2) ? oph_call_native(OPH_CALL_ARGUMENTS) : oph_call_generic(OPH_CALL_ARGUMENTS);
 }
 

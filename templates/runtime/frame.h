@@ -119,13 +119,26 @@ OPH_INLINE void oph_close_frame(oph_frame *f, int slot_count)
     }
 }
 
-/* Empties the slots after the parameters, and copies in the closure. */
-OPH_INLINE void oph_start_locals(oph_frame *f, const oph_spec *spec, int parameter_count)
+OPH_INLINE void oph_copy_closure(oph_frame *f, const oph_spec *spec)
 {
-    volatile oph_slot *slots = oph_slots(f); /* volatile: a call to memset would be slower */
-    for (int i = parameter_count; i < spec->slot_count; i++) slots[i] = OPH_EMPTY_SLOT;
+    oph_slot *slots = oph_slots(f);
     for (int i = 0; i < spec->free_count; i++) {
         PyObject *cell = PyTuple_GET_ITEM(f->function->closure, i);
         slots[spec->named_count - spec->free_count + i] = (oph_slot)Py_NewRef(cell);
     }
+}
+
+OPH_INLINE void oph_empty_slots_from(oph_frame *f, int first, int end)
+{
+    for (int i = first; i < end; i++) {
+        OPH_SLOT(i) = OPH_EMPTY_SLOT;
+        OPH_KEEP_LOOP();
+    }
+}
+
+/* Empties the slots after the parameters, and copies in the closure. */
+OPH_INLINE void oph_start_locals(oph_frame *f, const oph_spec *spec, int parameter_count)
+{
+    oph_empty_slots_from(f, parameter_count, spec->slot_count);
+    oph_copy_closure(f, spec);
 }

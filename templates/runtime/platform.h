@@ -30,6 +30,8 @@
 #define OPH_NOINLINE __attribute__((noinline))
 #define OPH_COLD __attribute__((cold, noinline))
 #define OPH_PURE __attribute__((pure))
+/* Stops a short loop from becoming a call to memset or memcpy, which would be slower. */
+#define OPH_KEEP_LOOP() __asm__ volatile("" ::: "memory")
 #define OPH_HOT __attribute__((hot, noinline))
 #define oph_likely(test) __builtin_expect(!!(test), 1)
 #define oph_unlikely(test) __builtin_expect(!!(test), 0)
@@ -40,6 +42,7 @@
 #define OPH_INLINE static inline
 #define OPH_NOINLINE
 #define OPH_COLD
+#define OPH_KEEP_LOOP() (void)0
 #define OPH_HOT
 #define OPH_PURE
 #define oph_likely(test) (test)

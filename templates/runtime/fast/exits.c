@@ -7,7 +7,7 @@
      L  the frame is open           !  an error is set         z  null
      r  a borrowed word             o  an owned word           x  release an owned word, after all else
      b i u f n c  a bool, int, unsigned, float, real or character; after `m`, an owned word that may be its box
-     B  an empty list, dict or set
+     B  an empty list, dict or set    Q  a cell
      T  a tuple    I  an instance of the class below its fields, by a site    a  a method, by class and name
      R  a range    S V D  an iterator over a sequence, backwards, or over a dict    E  enumerate    Z  zip
      d  remember the top    g  push what was remembered    =  pop into a slot    k K  a flag or int into a raw word
@@ -55,7 +55,7 @@ static PyObject *oph_make_number(char letter, oph_word box, oph_program *program
 /* Steals `iterable`. */
 static PyObject *oph_iterator_over(PyObject *iterable) { return iterable ? oph_get_iter(iterable, 1) : NULL; }
 
-/* Borrows the parts, none of which is null. */
+/* Borrows the parts, of which only a cell's may be null. */
 static PyObject *oph_make_compound(char letter, int number, PyObject **parts, const oph_saved *words)
 {
     static const char *const views[] = {"keys", "values", "items"};
@@ -68,6 +68,8 @@ static PyObject *oph_make_compound(char letter, int number, PyObject **parts, co
         if (!(made = oph_new_instance(words[0].pointer, parts[0], number))) return NULL;
         for (int i = 0; i < number; i++) oph_init_field(words[0].pointer, oph_new_fields(words[0].pointer, made), i, Py_NewRef(parts[i + 1]));
         return made;
+    case 'Q':
+        return oph_new_cell(parts[0]);
     case 'B':
         return number == 0 ? oph_empty_list() : number == 1 ? oph_empty_dict() : oph_empty_set();
     case 'a':
@@ -127,6 +129,7 @@ static OPH_HOT int oph_run_exit(oph_frame *f, oph_program program)
             continue;
         case 'T': case 'Z': part_count = number, word_count = 0; break;
         case 'I': part_count = number + 1; break;
+        case 'Q': word_count = 0; break;
         case 'B': part_count = word_count = 0; break;
         case 'a': part_count = 0, word_count = 2; break;
         case 'R': part_count = 0, word_count = 3; break;
