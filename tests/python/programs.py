@@ -13,13 +13,14 @@ SIGNATURE = (
 OPENING = """\
 fuel = 14
 b = 5; c = 70000; y = 0.25; t = "k"; w = v; o = None; p = None; r = Row(1); q = (1, 0.5)
+g = Bag(2); spare: list[int] = []
 words: list[str] = [s + "!", s + "?"]; seen: set[int] = {1}; grid: dict[tuple[int, int], int] = {}
 """
 RESULTS = """a, b, c, x, y, t, w, words, seen, grid; a, b, c, y, r, q, o, p; b, y; c; <float>;
-    <vec>; effect(late); o"""
+    <vec>; effect(late); o; g, spare"""
 # Each function has a small one beside it to inline, which may use only these of its variables.
 HELPER_SIGNATURE = "b: int, c, y: float, w: Vec, o, items: list[int]"
-BEYOND_HELPER = r"\b([axstvprq]|reals|table|data|words|seen|grid|fuel|late|HELPER)\b"
+BEYOND_HELPER = r"\b([agxstvprq]|spare|reals|table|data|words|seen|grid|fuel|late|HELPER)\b"
 
 # For each sort, the leaves and then the other forms, separated by semicolons.
 EXPRESSIONS = {
@@ -40,7 +41,10 @@ EXPRESSIONS = {
         sum(k + 1 for k in items); len([k + 1 for k in items if k]); (<i> := <int>);
         halves(<int>)[1]; (lambda k: k + 1)(<int>); HELPER(<int>, <int>, <float>, <vec>, o, items);
         heapq.heappop(items); <named>.n; Vec.LIMIT; <str>.count(<char>); <side>.value;
-        HELPER(b, b, y, w, <object>, items); HELPER(c, 1, 0.5, Vec(b), w, items)""",
+        HELPER(b, b, y, w, <object>, items); HELPER(c, 1, 0.5, Vec(b), w, items);
+        <vec>.tag(); <vec>[<int>]; <vec>.LIMIT; <vec>.triple(<int>); Vec.triple(<int>); <bag>.n;
+        len(<bag>); len(spare); nested(<int>, 2); round(<float> % 1e6); sorted(items)[<index>];
+        max(items, key=abs); min(k - b for k in items); sum(k * j for k, j in zip(items, data))""",
     ),
     "index": ("0; 1; -1; 2", "<int> & 3; <int> % 3; -1"),
     "float": (
@@ -50,7 +54,7 @@ EXPRESSIONS = {
         ((<float> % 9) ** 2); abs(<float>); float(<int>); math.sqrt(abs(<float>)); math.pi;
         math.sin(<float>); math.atan2(<float>, <int>); max(<float>, <float>); min(<float>, <int>);
         reals[<index>]; clamp(<float>); lied_float(<float>); <vec>.x; <record>.x; <pair>[1];
-        (<float> if <bool> else <int>)""",
+        (<float> if <bool> else <int>); sum(k * y for k in reals)""",
     ),
     "bool": (
         "(b < c); (fuel % 2 == 0); (fuel % 3 == 0); (x > y)",
@@ -62,12 +66,14 @@ EXPRESSIONS = {
         any(k > 2 for k in items); (<f> in reals);
         (o is p); (o is r); (o is q); (o is w);
         (<int> in items); (<int> in (b, c)); (<int> in {1, 2}); (<vec> == w); (<side> == Side.LEFT);
-        (<record> == r); (<pair> != q); (<named> == q); (Key(<int>, t) in KEYS)""",
+        (<record> == r); (<pair> != q); (<named> == q); (Key(<int>, t) in KEYS); (<vec> < <vec>);
+        <str>.startswith(<str>); isinstance(o, (int, Row)); all(k for k in items); (p in grid)""",
     ),
     "char": ('s[0]; "a"; t[-1]', "s[<index>]; chr(<int> % 300)"),
     "str": (
         's; t; "ab"; words[0]',
-        '<char>; (<str> + <str>)[:9]; str(<int>); f"{b}-{t}"[:9]; s[<index>:]; words[-1]',
+        """<char>; (<str> + <str>)[:9]; str(<int>); f"{b}-{t}"[:9]; s[<index>:]; words[-1];
+        f"{b:03}{y:.1f}"[:9]; "".join(k for k in s)""",
     ),
     "vec": (
         "v; w; w",
@@ -76,13 +82,14 @@ EXPRESSIONS = {
     ),
     "record": ("r; Row(b)", "Row(<int>, <float>); Row(n=<int>); Fixed(<int>, y); Slim(<i>, y)"),
     "pair": ("q; (b, y)", "(<int>, <float>); pair(<int>, <float>); (q if <bool> else <pair>)"),
+    "bag": ("g; Bag(b)", "Bag(<int>, spare); Bag(<int>, []); Bag.of(<int>); (g if <bool> else <bag>)"),
     "named": ("Named(b); Named(c, y)", "Named(<int>, <float>)"),
     "side": ("Side.LEFT; Side.RIGHT", "(<side> if <bool> else <side>)"),
     "wrong": ("None; True; w; (0.5); (2**64)", "<float>; <bool>; <vec>"),
     "object": (
         "None; o; p; Probe(fuel); Probe(-fuel)",
         """<int>; <float>; <str>; <vec>; <record>; <pair>; <named>; halves(<int>); (<object>, p);
-        Box(o, p)""",
+        Box(o, p); <bag>; []; {}; spare; Box([], set())""",
     ),
 }
 
@@ -96,7 +103,11 @@ STATEMENTS = """<i> = <int>; <i> = <int>; <i> += <int>; <i> ^= <int>; <f> = <flo
     t = <str>; t += <char>; words[0] = <str>; words[0] = <int>; w = <vec>; w.n = <int>; w.n += 1;
     v.x += <float>; w.bump(); counter += <int>; o = <object>; p = <object>; effect(<object>);
     effect(<int>); late = <int>; assert <bool> or <bool> or <bool>; r = <record>; r.n += <int>;
-    q = <pair>; r.x = <float>; o, p = <object>, o; o = r; o = q; o = w; p = o; del p"""
+    q = <pair>; r.x = <float>; o, p = <object>, o; o = r; o = q; o = w; p = o; del p; g = <bag>;
+    g.held.append(<int>); spare = []; spare.append(<int>); w.size = <int>; nested(<int>, 1);
+    items.sort(key=lambda k: k % 7); grid[<i>, <i>] = <int>"""
+PATTERNS = """Row(b, y); Row(x=y); Named(c); Vec(n=b) if <bool>; Sub(); Box(first=p); int(); (b, y);
+    Bag(c, spare); None"""
 YIELDS = "yield <int>; yield <object>; yield <object>, <int>; o = yield y; yield from count(b)"
 JUMPS = "break; continue; return <result>"
 LOOPS = """for <i> in range(<int> % 6); for <i> in range(<int>, <int>, -2); for <i> in items;
@@ -159,6 +170,10 @@ class Writer:
                 return ["try:", *self.block(depth, in_loop), "finally:", *self.block(depth, False)]
             case 13 if depth > 0:
                 return ["with suppress(ValueError, TypeError):", *self.block(depth, in_loop)]
+            case 14 if depth > 0:
+                cases = [[f"case {self.pick(PATTERNS)}:", *self.block(depth, in_loop)] for _ in range(2)]
+                subject = self.pick("<object>; <record>; <vec>; <pair>")
+                return [f"match {subject}:", *indented(cases[0] + cases[1])]
             case 7 if in_loop:
                 return [self.fill("if <bool>: ") + self.pick(JUMPS)]
             case 8 | 9 | 10 if self.yields:
