@@ -2,7 +2,7 @@
 
 use super::MOST_PARAMETERS;
 use super::hints::{Container, Hint, Place};
-use super::machine::Specializer;
+use super::machine::{Arm, Specializer};
 use super::state::*;
 use super::usage::Position;
 use crate::ir::*;
@@ -139,8 +139,22 @@ impl Specializer<'_> {
         self.nothing()
     }
 
+    /// Ends a call whose result is `first` on the current arm and `second` on `other`, and joins the two.
+    /// No value of before may be used afterwards.
+    pub fn choose(&mut self, call: &Call, first: ValueId, other: Arm, second: ValueId) -> ValueId {
+        let (at, mut arms) = (self.position(), Vec::new());
+        for (arm, result) in [(self.here.clone(), first), (other, second)] {
+            self.here = arm;
+            self.move_to(at.block, at.index);
+            self.finish_arm(call, result, &Hint::Unknown);
+            arms.push(self.here.clone());
+        }
+        self.merge(arms);
+        self.nothing()
+    }
+
     /// Moves past a call on one of several paths, with a number in the form that they will share.
-    pub fn finish_arm(&mut self, call: &Call, result: ValueId, hint: &Hint) {
+    fn finish_arm(&mut self, call: &Call, result: ValueId, hint: &Hint) {
         call.dest.into_iter().for_each(|dest| self.bind(Slot::Reg(dest), result));
         self.advance();
         self.sweep();

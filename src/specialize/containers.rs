@@ -1,10 +1,10 @@
-//! Lists, tuples, dicts, bytes and text: items, slices, membership and the common methods.
+//! What all containers have: items, slices, membership and the common methods.
 
 use super::hints::{Container, Hint};
 use super::machine::Specializer;
 use super::state::*;
 use crate::ir::*;
-use crate::primitives::{Meaning, Primitive, fast as p};
+use crate::primitives::{Meaning, fast as p};
 
 /// Longer tuples are allocated at once.
 const LONGEST_UNBOXED_TUPLE: usize = 8;
@@ -73,58 +73,6 @@ impl Specializer<'_> {
     fn checked_index(&mut self, sequence: ValueId, class: Exact, index: ValueId) -> Operand {
         let (length, index) = (self.length(sequence, class), self.as_int(index));
         self.guard(&p::INDEX, &[index, length])
-    }
-
-    /// Whether a key is expected to be hashed and compared without running foreign code.
-    fn is_plain_key(&self, key: ValueId) -> bool {
-        self.is_plain(&self[key].hint, 3)
-    }
-
-    fn is_plain(&self, hint: &Hint, depth: u32) -> bool {
-        let outline = self.knowledge.outline;
-        match *hint {
-            Hint::Int | Hint::Str | Hint::Bytes => true,
-            _ if depth == 0 => false,
-            Hint::Of(Container::Record | Container::Tuple, ref parts) => {
-                parts.iter().all(|part| self.is_plain(part, depth - 1))
-            }
-            Hint::Instance(id)
-                if ["__hash__", "__eq__"]
-                    .iter()
-                    .all(|name| outline.candidates(Some(id), name).is_empty()) =>
-            {
-                let class = &outline.classes[id];
-                let is_record = class.is_named_tuple
-                    || (class.is_frozen && class.compares_fields && class.fields.len() <= 8);
-                let has_plain_fields =
-                    || class.fields.iter().all(|(_, field)| self.is_plain(field, depth - 1));
-                if is_record {
-                    class.base.is_none() && has_plain_fields()
-                } else {
-                    !class.is_enum && self.compares_by_identity(hint)
-                }
-            }
-            _ => false,
-        }
-    }
-
-    /// A key as a word. A tuple that has no object yet is passed as its items, and stays without one.
-    fn lend_key(&mut self, key: ValueId) -> Operand {
-        let parts = self[key].parts.clone();
-        if self[key].kind != Kind::Tuple || parts.iter().any(|&part| self[part].kind == Kind::Tuple) {
-            return self.lend(key);
-        }
-        let words: Vec<Operand> = parts.iter().map(|&part| self.lend(part)).collect();
-        self.spread(&words)
-    }
-
-    /// Where a dict has the value of a key; a place that holds null if it has none.
-    fn find(&mut self, dict: ValueId, key: ValueId) -> Option<Operand> {
-        if !self.is_plain_key(key) {
-            return None;
-        }
-        let (dict, key) = (self.as_exact(dict, Exact::Dict), self.lend_key(key));
-        Some(self.guard(&p::DICT_FIND, &[dict, key]))
     }
 
     pub fn get_item(&mut self, call: &Call, container: ValueId, index: ValueId) -> Option<ValueId> {
@@ -265,89 +213,6 @@ impl Specializer<'_> {
         }
     }
 
-    /// The characters of a literal str, as codes.
-    fn literal_text(&self, id: ValueId) -> Option<Vec<Operand>> {
-        let Some(Constant::Str(text)) = self.literal(id) else { return None };
-        Some(
-            text.as_str()?
-                .chars()
-                .take(8)
-                .map(|character| Operand::Int(u32::from(character).into()))
-                .collect(),
-        )
-    }
-
-    pub fn char_code(&self, id: ValueId) -> Option<Operand> {
-        let codes =
-            if self[id].kind == Kind::Char { Some(self[id].words.clone()) } else { self.literal_text(id) };
-        codes.filter(|codes| codes.len() == 1).map(|codes| codes[0])
-    }
-
-    pub fn compare_text(&mut self, relation: &'static str, left: ValueId, right: ValueId) -> Option<Operand> {
-        if [left, right].iter().any(|&id| self.expected_class(id) != Some(Exact::Str)) {
-            return None;
-        }
-        let zero = Operand::Int(0);
-        let (a, b) = match (self.char_code(left), self.char_code(right)) {
-            (Some(a), Some(b)) if a != b => (a, b),
-            (None, Some(code)) => (self.text_order(&p::TEXT_TO_CHAR, left, code), zero),
-            (Some(code), None) => (zero, self.text_order(&p::TEXT_TO_CHAR, right, code)),
-            _ => {
-                let other = self.as_exact(right, Exact::Str);
-                (
-                    self.text_order(
-                        if matches!(relation, "==" | "!=") { &p::TEXTS_DIFFER } else { &p::TEXT_ORDER },
-                        left,
-                        other,
-                    ),
-                    zero,
-                )
-            }
-        };
-        Some(self.arithmetic(Type::Flag, a, relation, b))
-    }
-
-    fn text_order(&mut self, primitive: &'static Primitive, text: ValueId, other: Operand) -> Operand {
-        let text = self.as_exact(text, Exact::Str);
-        self.compute(primitive, &[text, other])
-    }
-
-    /// `left + right`. A left operand that dies here is extended in place, as the interpreter does.
-    pub fn concatenate(&mut self, call: &Call, left: ValueId, right: ValueId) -> ValueId {
-        let [a, b] = [left, right].map(|id| self.as_exact(id, Exact::Str));
-        let is_spare = matches!(self[left].holder, Holder::Owned(_))
-            && left != right
-            && self.dies_here(left, call.on_error);
-        let text = if is_spare && !self.usage_at(0).has_handlers && !self.host().kind.can_suspend() {
-            self.give(left, true);
-            self.allocate(&p::EXTEND_TEXT, &[a, b])
-        } else if is_spare && self.before_foreign() {
-            self.give(left, true);
-            self.call_foreign(call, &p::EXTEND_TEXT, &[a, b])
-        } else {
-            self.allocate(&p::JOIN_TEXTS, &[a, b])
-        };
-        self.add(Value::object(Holder::Owned(text), Some(Exact::Str), Hint::Str))
-    }
-
-    pub fn format(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
-        let is_plain = matches!(call.args[1], Operand::Int(0 | 115)) && call.args[2] == Operand::Null;
-        match self[args[0]].hint {
-            Hint::Str if is_plain => {
-                self.as_exact(args[0], Exact::Str);
-                Some(args[0])
-            }
-            Hint::Int if is_plain => Some(self.int_text(args[0])),
-            _ => None,
-        }
-    }
-
-    pub fn int_text(&mut self, number: ValueId) -> ValueId {
-        let value = self.as_int(number);
-        let text = self.allocate(&p::INT_TEXT, &[value]);
-        self.add(Value::object(Holder::Owned(text), Some(Exact::Str), Hint::Str))
-    }
-
     pub fn new_tuple(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
         let hint = Hint::of(Container::Record, args.iter().map(|&part| self[part].hint.clone()));
         let hint = hint.completed(&self.result_hint(call), self.knowledge.outline);
@@ -457,40 +322,5 @@ impl Specializer<'_> {
             }
             _ => None,
         }
-    }
-
-    fn dict_get(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
-        let default = args.get(2).copied().unwrap_or_else(|| self.nothing());
-        let Some(place) = self.find(args[0], args[1]) else {
-            let objects = [args[0], args[1], default].map(|id| self.object(id));
-            let value = self.call_foreign(call, &p::DICT_GET, &objects);
-            return Some(self.add(Value::object(Holder::Owned(value), None, Hint::Unknown)));
-        };
-        let hint = self[args[0]].hint.part(1);
-        let is_there = self.compute(&p::IS_FILLED, &[place]);
-        let missing = self.fork(is_there);
-        let object = self.compute(&p::FILLED_PLACE, &[place]);
-        let found = self.add(Value::object(Holder::Borrowed(object), None, hint));
-        Some(self.choose(call, found, missing, default))
-    }
-
-    /// Ends a call whose result is `first` on the current arm and `second` on `other`, and joins the two.
-    /// No value of before may be used afterwards.
-    pub fn choose(
-        &mut self,
-        call: &Call,
-        first: ValueId,
-        other: super::machine::Arm,
-        second: ValueId,
-    ) -> ValueId {
-        let (at, mut arms) = (self.position(), Vec::new());
-        for (arm, result) in [(self.here.clone(), first), (other, second)] {
-            self.here = arm;
-            self.move_to(at.block, at.index);
-            self.finish_arm(call, result, &Hint::Unknown);
-            arms.push(self.here.clone());
-        }
-        self.merge(arms);
-        self.nothing()
     }
 }

@@ -22,11 +22,14 @@ static PyObject *call_foreign_code(PyObject *self, PyObject *const *args, size_t
     return result;
 }
 
-static int is_method_or_getter(PyObject *value, PyObject *function)
+/* Whether a member of a class is `function`, or one of the wrappers that call sites see through. */
+static int is_or_wraps(PyObject *member, PyObject *function)
 {
-    PyObject *getter = Py_IS_TYPE(value, &PyProperty_Type) ? PyObject_GetAttrString(value, "fget") : NULL;
-    Py_XDECREF(getter);
-    return value == function || getter == function;
+#if OPH_FAST
+    if (Py_IS_TYPE(member, &PyProperty_Type)) return oph_property_getter(member) == function || oph_property_setter(member) == function;
+    if (Py_IS_TYPE(member, &PyStaticMethod_Type) || Py_IS_TYPE(member, &PyClassMethod_Type)) return oph_wrapped_function(member) == function;
+#endif
+    return member == function;
 }
 
 /* Call sites remember methods by the version of a class, so each class that holds `function` gets a new one. */
@@ -36,7 +39,7 @@ static int outdate_classes(PyTypeObject *type, PyObject *function)
     Py_ssize_t position = 0;
     int holds = 0, status = subclasses ? 0 : -1;
     while (!holds && type->tp_flags & Py_TPFLAGS_HEAPTYPE && PyDict_Next(type->tp_dict, &position, NULL, &value)) {
-        holds = is_method_or_getter(value, function);
+        holds = is_or_wraps(value, function);
     }
     if (holds) PyType_Modified(type);
     for (Py_ssize_t i = 0; status == 0 && i < PyList_GET_SIZE(subclasses); i++) {

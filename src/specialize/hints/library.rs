@@ -19,6 +19,14 @@ pub fn binary(op: BinaryOp, left: &Hint, right: &Hint, outline: &Outline) -> Hin
     }
 }
 
+/// A builtin or a member of a standard module, by its dotted name.
+pub fn member(name: &str) -> Hint {
+    match name {
+        "math.pi" | "math.e" | "math.tau" | "math.inf" | "math.nan" => Hint::Float,
+        _ => Hint::Library(name.into()),
+    }
+}
+
 /// The result of calling a builtin or a function of a standard module.
 pub fn call(name: &str, arguments: &[Hint], outline: &Outline) -> Hint {
     let first = arguments.first().cloned().unwrap_or_default();

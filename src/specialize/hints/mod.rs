@@ -4,16 +4,19 @@
 //! changes nothing else.
 
 mod annotations;
+mod definitions;
 mod infer;
 pub mod layouts;
 mod library;
 pub mod outline;
+mod places;
 
 use std::rc::Rc;
 
 use crate::ir::{Constant, FuncId};
-pub use infer::{Hints, Place, operator_method};
+pub use infer::operator_method;
 pub use outline::{ClassId, Outline};
+pub use places::{Hints, Place};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Hint {
