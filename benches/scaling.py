@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 ALLOWED_GROWTH = 15
+ROUNDS = 5
 # A shape that has gone quadratic is stopped, before it takes the machine's memory.
 MOST_SECONDS = 10
 
@@ -142,11 +143,13 @@ def main() -> int:
     for name in options.shapes:
         texts = SHAPES[name](options.size), SHAPES[name](options.size * 10)
         try:
-            small, large = (min(measure(options.ophid, text) for _ in range(3)) for text in texts)
+            # In turns, so that a change in the machine's speed affects both sizes.
+            rounds = [[measure(options.ophid, text) for text in texts] for _ in range(ROUNDS)]
         except subprocess.CalledProcessError as error:
             print(f"{name:18}  ophid ended with status {error.returncode}", flush=True)
             failed = True
             continue
+        small, large = map(min, zip(*rounds, strict=True))
         growth = [after / before for before, after in zip(small, large, strict=True)]
         too_steep = max(growth) > ALLOWED_GROWTH
         figures = "".join(f"{factor:8.1f}" for factor in growth)
