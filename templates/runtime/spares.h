@@ -36,10 +36,8 @@ typedef struct {
     oph_pool pools[OPH_POOLS];
 } oph_spare_objects;
 
-#if OPH_KEEPS_SPARES
 /* Frees an object whose count has reached zero. */
 OPH_API void oph_free(PyObject *object);
-#endif
 
 /* Py_DECREF, but through oph_free. */
 OPH_INLINE void oph_let_go(PyObject *object)

@@ -82,7 +82,10 @@ EXPRESSIONS = {
     ),
     "record": ("r; Row(b)", "Row(<int>, <float>); Row(n=<int>); Fixed(<int>, y); Slim(<i>, y)"),
     "pair": ("q; (b, y)", "(<int>, <float>); pair(<int>, <float>); (q if <bool> else <pair>)"),
-    "bag": ("g; Bag(b)", "Bag(<int>, spare); Bag(<int>, []); Bag.of(<int>); (g if <bool> else <bag>)"),
+    "bag": (
+        "g; Bag(b)",
+        "Bag(<int>, spare); Bag(<int>, []); Bag.of(<int>); (g if <bool> else <bag>)",
+    ),
     "named": ("Named(b); Named(c, y)", "Named(<int>, <float>)"),
     "side": ("Side.LEFT; Side.RIGHT", "(<side> if <bool> else <side>)"),
     "wrong": ("None; True; w; (0.5); (2**64)", "<float>; <bool>; <vec>"),
@@ -156,6 +159,9 @@ class Writer:
         fuel = indented(["fuel -= 1", "if fuel < 0: break"])
         return [f"{self.pick(LOOPS)}:", *fuel, *self.block(depth, True)]
 
+    def case(self, depth, in_loop):
+        return [f"case {self.pick(PATTERNS)}:", *self.block(depth, in_loop)]
+
     def statement(self, depth, in_loop):
         match self.chance.randrange(0 if depth > 0 else 7, 22):
             case 0 | 1:
@@ -171,7 +177,7 @@ class Writer:
             case 13 if depth > 0:
                 return ["with suppress(ValueError, TypeError):", *self.block(depth, in_loop)]
             case 14 if depth > 0:
-                cases = [[f"case {self.pick(PATTERNS)}:", *self.block(depth, in_loop)] for _ in range(2)]
+                cases = [self.case(depth, in_loop) for _ in range(2)]
                 subject = self.pick("<object>; <record>; <vec>; <pair>")
                 return [f"match {subject}:", *indented(cases[0] + cases[1])]
             case 7 if in_loop:

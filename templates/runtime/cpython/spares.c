@@ -293,4 +293,6 @@ void oph_free(PyObject *object)
     else if (type == &PyDict_Type) _Py_Dealloc(object);
     else oph_free_rarer(object);
 }
+#else
+void oph_free(PyObject *object) { _Py_Dealloc(object); }
 #endif
