@@ -78,18 +78,14 @@ static OPH_NOINLINE void oph_learn_attribute(PyTypeObject *type, oph_site *site)
     site->kind = (uint8_t)(site->version ? oph_classify_attribute(type, site) : OPH_UNCACHED);
 }
 
-/* The table owns its names, so that no other str can come to have the address of one. */
-static OPH_NOINLINE void oph_learn_known(PyTypeObject *type, PyObject *name, oph_site *known)
-{
-    Py_XSETREF(known->name, Py_NewRef(name));
-    oph_learn_attribute(type, known);
-}
-
-/* What `type` says about an exact str. The result is good until the next call. */
+/* What `type` says about an interned name that never dies. The result is good until the next call. */
 OPH_INLINE oph_site *oph_know_attribute(PyTypeObject *type, PyObject *name)
 {
     oph_site *known = oph_known_entry(type, name);
-    if (oph_unlikely(known->name != name || !known->version || !oph_site_is_current(known, type))) oph_learn_known(type, name, known);
+    if (oph_unlikely(known->name != name || !known->version || !oph_site_is_current(known, type))) {
+        known->name = name;
+        oph_learn_attribute(type, known);
+    }
     return known;
 }
 
@@ -160,9 +156,16 @@ OPH_INLINE PyObject *oph_module_value(PyObject *dict, oph_site *site)
 
 int oph_peek_attribute(PyObject *object, PyObject *name, PyObject **value)
 {
+    /* These own their names, so that no other str can come to have the address of one. */
+    static oph_site sites[128];
     int unsure = 0;
     if (!PyUnicode_CheckExact(name) || !PyUnicode_CHECK_INTERNED(name)) return -1;
-    oph_site *known = oph_know_attribute(Py_TYPE(object), name);
+    oph_site *known = &sites[(size_t)oph_known_hash(name) % 128];
+    if (known->name != name) {
+        Py_XSETREF(known->name, Py_NewRef(name));
+        known->version = 0;
+    }
+    if (!known->version || !oph_site_is_current(known, Py_TYPE(object))) oph_learn_attribute(Py_TYPE(object), known);
     if ((*value = oph_plain_attribute(object, known))) return 1;
     if (!oph_is_on_instance(known) || Py_TYPE(object)->tp_getattro != PyObject_GenericGetAttr) return -1;
     if ((*value = known->found)) return Py_TYPE(*value)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR ? 0 : -1;

@@ -111,8 +111,7 @@ static PyObject *fetch_attribute(PyObject *subject, PyTypeObject *kind, PyObject
         PyErr_Format(PyExc_TypeError, "%s() got multiple sub-patterns for attribute %R", kind->tp_name, name);
     }
 #if OPH_FAST
-    else if (PyUnicode_CHECK_INTERNED(name) && (value = oph_plain_attribute(subject, oph_know_attribute(Py_TYPE(subject), name))))
-        Py_INCREF(value);
+    else if (oph_peek_attribute(subject, name, &value) > 0) Py_XINCREF(value);
 #endif
     else lookup_optional_attribute(subject, name, &value);
     return value;
