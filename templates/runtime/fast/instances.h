@@ -5,6 +5,11 @@
    pure, so that the C compiler can share loads around them; that is safe because a key is read as one word. */
 
 #if OPH_FAST
+/* Where gcc sees that an object may be None, it warns of reads that a check of the class rules out. */
+#if OPH_GNU
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#endif
 
 #define oph_member(owner, site) oph_get_attr(f, owner, site, 0)
 #define oph_way_matches(key, type) ((uint32_t)(key) == (type)->tp_version_tag)
@@ -274,4 +279,8 @@ OPH_API PyObject *oph_new_instance(oph_class_site *site, PyObject *class, int co
 #define oph_new_fields(site, object) (((oph_class_site *)(site))->has_slots ? (PyObject **)(object) : oph_values(object))
 /* Steals `value`. */
 #define oph_init_field(site, fields, index, value) (((PyObject **)(fields))[((oph_class_site *)(site))->places[index]] = (value))
+
+#if OPH_GNU
+#pragma GCC diagnostic pop
+#endif
 #endif
