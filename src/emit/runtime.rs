@@ -25,7 +25,7 @@ const HEADERS: &[(&str, &str)] = &parts![
 #[rustfmt::skip]
 const SOURCES: &[(&str, &str)] = &parts![
     "base.c", "shared_code.c", "cpython/layouts.c", "cpython/shared_keys.c", "cpython/iterators.c", "numbers.c", "cpython/spares.c",
-    "containers.c", "formatting.c", "operators.c", "attributes.c", "special_methods.c", "globals.c", "calls.c",
+    "containers.c", "formatting.c", "format_strings.c", "operators.c", "attributes.c", "special_methods.c", "globals.c", "calls.c",
     "cpython/frames.c", "cpython/interpreter.c", "cpython/code.c", "cpython/monitoring.c",
     "spec.c", "stack.c", "frame.c", "function.c", "foreign_code.c", "arguments.c", "tracing.c",
     "generator.c", "awaitables.c", "generator_types.c", "async_generator.c",

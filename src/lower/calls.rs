@@ -46,6 +46,16 @@ impl Lowerer<'_> {
         self.code.call_with_outputs(primitive, &args, &[Type::Nullable])
     }
 
+    /// `owner.name`, without making the proxy if `owner` is `super()`.
+    pub(super) fn attribute(&mut self, owner: ExprId, name: &Name) -> Operand {
+        if self.bare_super(owner).is_some() {
+            let method = self.load_method(owner, name);
+            return self.code.call(&core::BIND_METHOD, &method);
+        }
+        let owner = self.expression(owner);
+        self.get_attribute(owner, name)
+    }
+
     /// If `id` is `super()` in a method: the `__class__` cell and the first parameter.
     fn bare_super(&self, id: ExprId) -> Option<(VarId, VarId)> {
         let ExprKind::Call { callee, arguments } = self.kind(id) else { return None };

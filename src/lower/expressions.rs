@@ -24,10 +24,7 @@ impl<'a> Lowerer<'a> {
         match self.kind(id) {
             ExprKind::Literal(_) => unreachable!("literals fold"),
             ExprKind::Name(name) => self.load_name(name),
-            ExprKind::Attribute { value, name } => {
-                let owner = self.expression(*value);
-                self.get_attribute(owner, name)
-            }
+            ExprKind::Attribute { value, name } => self.attribute(*value, name),
             ExprKind::Subscript { value, index } => self.subscript(*value, *index, span),
             ExprKind::Slice { lower, upper, step } => {
                 let parts = [lower, upper, step].map(|&part| self.expression_or_none(part));

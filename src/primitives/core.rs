@@ -89,6 +89,8 @@ pub static LOAD_METHOD: P =
 /// with the results of [`LOAD_METHOD`].
 pub static LOAD_SUPER_METHOD: P =
     P::object("load_super_method", 4).with_frame().outputs().may_take().means(M::LoadSuperMethod);
+/// (callable, `self` or null): the attribute, from the results of [`LOAD_SUPER_METHOD`].
+pub static BIND_METHOD: P = P::object("bind_method", 2).may_take();
 /// (callable, tuple of keyword names or null, arguments...)
 pub static CALL: P = P::object("call", 2).with_frame().variadic().may_take().means(M::Call);
 /// (callable, tuple of keyword names or null, self or null, arguments...)

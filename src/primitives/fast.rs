@@ -142,6 +142,8 @@ rows! {
     FLOOR_DIVIDE_FLOAT: guard floor_divide_float(2) -> Float;
     MODULO_FLOAT: guard modulo_float(2) -> Float;
     POWER_FLOAT: guard power_float(2) -> Float;
+    SUM_ERROR: pure sum_error(5) -> Float;
+    END_SUM: pure end_sum(2) -> Float;
     NEGATE_FLOAT: pure negate_float(1) -> Float;
     ABSOLUTE_FLOAT: pure absolute_float(1) -> Float;
     TRUNCATE: guard truncate(1) -> Int;
@@ -193,6 +195,8 @@ rows! {
     TABLE_HAS: linking table_has(2) -> Flag;
     DICT_STORE: linking dict_store(3);
     DICT_SEEK: guard dict_seek(4) -> Int;
+    SET_SEEK: guard set_seek(3) -> Int;
+    SET_ENTRY: pure set_entry(2) -> Object;
     DICT_ENTRY: pure dict_entry(3) -> Object;
     SET_HAS: guard set_has(2) -> Flag;
     SEQUENCE_HAS: guard sequence_has(2) -> Flag;

@@ -6,6 +6,9 @@ use super::state::*;
 use crate::ir::*;
 use crate::primitives::fast as p;
 
+/// Each argument of `min` or `max` doubles the code.
+const MOST_COMPARED: usize = 4;
+
 /// Whether a name is worth an assumption.
 pub fn is_specialized(name: &str) -> bool {
     const NAMES: &str = "len abs min max int float bool str round ord chr set divmod isinstance sum any all super range enumerate zip reversed \
@@ -35,8 +38,8 @@ impl Specializer<'_> {
             ("range" | "enumerate" | "zip" | "reversed", ..) if self.is_only_iterated(call) => {
                 return self.iterator_builtin(name, args);
             }
-            ("min" | "max", &[first, second], _) => {
-                return self.extreme(call, if name == "min" { "<" } else { ">" }, first, second);
+            ("min" | "max", ..) if (2..=MOST_COMPARED).contains(&args.len()) => {
+                return self.extreme(call, if name == "min" { "<" } else { ">" }, args);
             }
             ("len", &[sized], _) => {
                 match self.expected_class(sized).filter(|&class| class != Exact::NoneType) {
@@ -154,16 +157,22 @@ impl Specializer<'_> {
         Some(self.guard(primitive, &words))
     }
 
-    /// `min` or `max`: the second argument wins only if it stands in `relation` to the first.
-    fn extreme(
-        &mut self,
-        call: &Call,
-        relation: &'static str,
-        first: ValueId,
-        second: ValueId,
-    ) -> Option<ValueId> {
-        let wins = self.compare_numbers(relation, second, first)?;
-        let other = self.fork(wins);
-        Some(self.choose(call, second, other, first))
+    /// `min` or `max`: an argument wins only if it stands in `relation` to the best before it.
+    fn extreme(&mut self, call: &Call, relation: &'static str, args: &[ValueId]) -> Option<ValueId> {
+        // Once the code has forked, no comparison may be refused.
+        if args.len() > 2 {
+            let kinds: Option<Vec<Kind>> = args.iter().map(|&arg| self.expected_number(arg)).collect();
+            args.iter().zip(kinds?).for_each(|(&arg, kind)| self.unbox(arg, kind));
+        }
+        let mut outcomes = vec![(self.here.clone(), args[0])];
+        for &next in &args[1..] {
+            for (arm, best) in std::mem::take(&mut outcomes) {
+                self.here = arm;
+                let wins = self.compare_numbers(relation, next, best)?;
+                let loses = self.fork(wins);
+                outcomes.extend([(self.here.clone(), next), (loses, best)]);
+            }
+        }
+        Some(self.choose(call, outcomes))
     }
 }

@@ -5,6 +5,7 @@ use super::hints::{Container, Hint, Place};
 use super::machine::{Arm, Specializer};
 use super::state::*;
 use super::usage::Position;
+use super::walk::Paths;
 use crate::ir::*;
 use crate::primitives::{Meaning, fast as p};
 
@@ -139,11 +140,10 @@ impl Specializer<'_> {
         self.nothing()
     }
 
-    /// Ends a call whose result is `first` on the current arm and `second` on `other`, and joins the two.
-    /// No value of before may be used afterwards.
-    pub fn choose(&mut self, call: &Call, first: ValueId, other: Arm, second: ValueId) -> ValueId {
+    /// Ends a call that has a result of its own on each arm, and joins those. No value of before may be used afterwards.
+    pub fn choose(&mut self, call: &Call, outcomes: Vec<(Arm, ValueId)>) -> ValueId {
         let (at, mut arms) = (self.position(), Vec::new());
-        for (arm, result) in [(self.here.clone(), first), (other, second)] {
+        for (arm, result) in outcomes {
             self.here = arm;
             self.move_to(at.block, at.index);
             self.finish_arm(call, result, &Hint::Unknown);
@@ -237,9 +237,12 @@ impl Specializer<'_> {
         };
         self.knowledge.usages[id].as_ref().is_some_and(is_small)
             && self.knowledge.module.functions[id].kind == FunctionKind::Plain
-            && self.depth() < DEEPEST_INLINING
-            && self.fast.body.regs.len() < MOST_REGISTERS
+            && self.has_room_to_inline()
             && self.stack.iter().all(|&(outer, _)| outer != id)
+    }
+
+    pub fn has_room_to_inline(&self) -> bool {
+        self.depth() < DEEPEST_INLINING && self.fast.body.regs.len() < MOST_REGISTERS
     }
 
     /// Runs `try_it`, and takes back the code that it added if it gives nothing or gets stuck.
@@ -291,7 +294,7 @@ impl Specializer<'_> {
             self.needs_whole(arg);
             self.bind(Slot::Local(local), arg);
         }
-        let returned = self.walk().returned;
+        let returned = self.walk(Paths::default()).returned;
         let result = (!self.is_stuck && !returned.is_empty()).then(|| {
             self.merge(returned);
             self.here.state.vars.remove(&self.var(Slot::Result))

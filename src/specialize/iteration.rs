@@ -1,4 +1,4 @@
-//! Iterators that are never allocated: ranges, sequences, dicts, and `enumerate` and `zip` of those.
+//! Iterators that are never allocated: ranges, sequences, dicts, sets, and `enumerate` and `zip` of those.
 
 use super::hints::{Container, Hint};
 use super::machine::{Arm, Specializer};
@@ -21,14 +21,14 @@ impl Specializer<'_> {
     }
 
     fn can_iterate(&self, id: ValueId) -> bool {
-        self[id].kind.is_iterator()
-            || self.expected_class(id).is_some_and(|class| !matches!(class, Exact::Set | Exact::NoneType))
+        self[id].kind.is_iterator() || self.expected_class(id).is_some_and(|class| class != Exact::NoneType)
     }
 
     pub fn iterator(&mut self, id: ValueId) -> Option<ValueId> {
         match self.expected_class(id) {
             _ if self[id].kind.is_iterator() => Some(id),
             Some(Exact::Dict) => Some(self.entries(id, View::Keys)),
+            Some(Exact::Set) => Some(self.entries(id, View::Members)),
             Some(class) if self.can_iterate(id) => {
                 let sequence = self.walked(id, class);
                 Some(self.add_iterator(Kind::Items, &[Operand::Int(0)], &[sequence]))
@@ -44,9 +44,9 @@ impl Specializer<'_> {
         id
     }
 
-    pub fn entries(&mut self, dict: ValueId, view: View) -> ValueId {
-        let size = self.length(dict, Exact::Dict);
-        self.add_iterator(Kind::Entries(view), &[Operand::Int(0), size, size], &[dict])
+    pub fn entries(&mut self, table: ValueId, view: View) -> ValueId {
+        let size = self.length(table, if view == View::Members { Exact::Set } else { Exact::Dict });
+        self.add_iterator(Kind::Entries(view), &[Operand::Int(0), size, size], &[table])
     }
 
     /// A call of `range`, `enumerate`, `zip` or `reversed` whose result is only iterated.
@@ -185,19 +185,25 @@ impl Specializer<'_> {
         exhausted: &mut Vec<Arm>,
     ) -> ValueId {
         let Value { words, parts, .. } = self[id].clone();
-        let dict = self.object(parts[0]);
-        let at = self.guard(&p::DICT_SEEK, &[dict, words[0], words[1], words[2]]);
+        let table = self.object(parts[0]);
+        let at = match view {
+            View::Members => self.guard(&p::SET_SEEK, &[table, words[0], words[1]]),
+            _ => self.guard(&p::DICT_SEEK, &[table, words[0], words[1], words[2]]),
+        };
         let has_next = self.arithmetic(Type::Flag, at, ">=", Operand::Int(0));
         exhausted.push(self.fork(has_next));
         moves.push((id, 0, self.arithmetic(Type::Int, at, "+", Operand::Int(1))));
         moves.push((id, 2, self.arithmetic(Type::Int, words[2], "-", Operand::Int(1))));
         let sides: &[usize] = match view {
-            View::Keys => &[0],
+            View::Keys | View::Members => &[0],
             View::Values => &[1],
             View::Items => &[0, 1],
         };
         let load = |&side: &usize| {
-            let object = self.compute(&p::DICT_ENTRY, &[dict, at, Operand::Int(side as i64)]);
+            let object = match view {
+                View::Members => self.compute(&p::SET_ENTRY, &[table, at]),
+                _ => self.compute(&p::DICT_ENTRY, &[table, at, Operand::Int(side as i64)]),
+            };
             self.add(Value::object(Holder::Borrowed(object), None, self[parts[0]].hint.part(side)))
         };
         let items: Vec<ValueId> = sides.iter().map(load).collect();

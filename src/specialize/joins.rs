@@ -44,7 +44,7 @@ impl Joiner<'_, '_> {
                                 && self.specializer.usage_at(other.depth).demand(other.slot).identity
                         })
                     });
-                let id = self.value(ids, Some(var), identity);
+                let id = self.value(ids, Some(var), identity && var.depth < self.specializer.boxless_depth);
                 self.joined.vars.insert(var, id);
             }
             if self.split == known {
@@ -222,7 +222,7 @@ fn join_holders(a: Holder, b: Holder) -> Holder {
 }
 
 /// Each value of `target` with the value of `source` that it is made from, if there is one.
-fn correspondence(source: &State, target: &State) -> Vec<(Option<ValueId>, ValueId)> {
+pub fn correspondence(source: &State, target: &State) -> Vec<(Option<ValueId>, ValueId)> {
     let mut pending: Vec<_> =
         target.vars.iter().rev().map(|(var, &to)| (source.vars.get(var).copied(), to)).collect();
     let mut pairs: Vec<(Option<ValueId>, ValueId)> = Vec::new();
@@ -465,7 +465,7 @@ impl Specializer<'_> {
         }
     }
 
-    fn assign_together(&mut self, mut moves: Vec<(Operand, Operand)>) {
+    pub fn assign_together(&mut self, mut moves: Vec<(Operand, Operand)>) {
         moves.retain(|(dest, source)| dest != source);
         for index in 0..moves.len() {
             let source = moves[index].1;

@@ -71,6 +71,6 @@ impl Specializer<'_> {
         let missing = self.fork(is_there);
         let object = self.compute(&p::FILLED_PLACE, &[place]);
         let found = self.add(Value::object(Holder::Borrowed(object), None, hint));
-        Some(self.choose(call, found, missing, default))
+        Some(self.choose(call, vec![(self.here.clone(), found), (missing, default)]))
     }
 }

@@ -54,6 +54,8 @@ pub struct Specializer<'a> {
     pub is_stuck: bool,
     /// Set when the rest of the current block cannot be reached.
     pub has_left: bool,
+    /// From this depth on, no number needs its box: a fused loop that used one would have to make it, and so fail.
+    pub boxless_depth: usize,
     /// Which op made each wrapped word.
     pub wrapped: FxHashMap<Operand, (FuncId, Reg)>,
     pub checkpoints: Vec<Checkpoint>,
@@ -82,6 +84,7 @@ impl<'a> Specializer<'a> {
             line: function.first_line,
             is_stuck: false,
             has_left: false,
+            boxless_depth: usize::MAX,
             wrapped: FxHashMap::default(),
             checkpoints: Vec::new(),
             exits: Exits::default(),

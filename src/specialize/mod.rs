@@ -12,6 +12,7 @@ mod calls;
 mod containers;
 mod exits;
 mod fields;
+mod fusion;
 mod generic;
 mod globals;
 mod hints;

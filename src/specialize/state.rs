@@ -46,6 +46,8 @@ pub enum View {
     Keys,
     Values,
     Items,
+    /// Of a set.
+    Members,
 }
 
 /// What a value is. Each kind says what its `words` and `parts` are.
@@ -87,7 +89,7 @@ pub enum Kind {
     Items,
     /// A list as the part, and the next index, counting down.
     Reversed,
-    /// A dict as the part; the position among its entries, its size, and the items left.
+    /// A dict or a set as the part; the position among its entries, its size, and the items left.
     Entries(View),
     /// An iterator as the part, and the next number.
     Enumerate,

@@ -251,7 +251,10 @@ impl Usage {
                 must_be_exact.insert(reg);
                 must_exist.extend((!is_next).then_some(reg));
             }
-            for op in block.ops.iter().rev().filter(|op| !matches!(op, Op::KeepAlive(_))) {
+            for (at, op) in
+                block.ops.iter().enumerate().rev().filter(|(_, op)| !matches!(op, Op::KeepAlive(_)))
+            {
+                let fusable = at.checked_sub(1).and_then(|at| reader.fusable_iterator(&block.ops[at..]));
                 let call = if let Op::Call(call) = op { Some(call) } else { None };
                 let dest = call.and_then(|call| call.dest);
                 let wraps = dest.is_some_and(|dest| !must_be_exact.contains(dest));
@@ -273,7 +276,7 @@ impl Usage {
                     must_be_exact.extend(
                         (!call.is_some_and(|call| reader.reads_low_bits(call, index, wraps))).then_some(reg),
                     );
-                    must_exist.extend((!iterates).then_some(reg));
+                    must_exist.extend((!iterates && fusable != Some(reg)).then_some(reg));
                 }
             }
         }
@@ -321,6 +324,15 @@ impl<'a> Reader<'a> {
     /// The name of a builtin that is called; for a function of a module, the module's.
     fn library_callee(&self, call: &Call) -> Option<&'a str> {
         if let Hint::Library(name) = self.callee(call)? { Some(name) } else { None }
+    }
+
+    /// The outermost iterator of a generator expression that `ops` start by making, if a builtin may absorb that.
+    fn fusable_iterator(&self, ops: &[Op]) -> Option<Reg> {
+        let [start, consume] = super::fusion::consumed_call(ops)?;
+        let iterator = start.args[2].reg()?;
+        (self.definitions[iterator]?.primitive.meaning == Meaning::GetIter
+            && matches!(self.library_callee(consume)?, "sum" | "any" | "all" | "min" | "max"))
+        .then_some(iterator)
     }
 
     fn demands<'b>(&'b self, call: &'b Call) -> impl Iterator<Item = (Operand, Demand)> + 'b {

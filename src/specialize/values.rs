@@ -54,7 +54,9 @@ impl Specializer<'_> {
         let slot = match operand {
             Operand::Reg(reg) => Slot::Reg(reg),
             Operand::Local(local) if function.locals[local].kind == LocalKind::Free => {
-                return self.free_cell(local);
+                // A fused generator expression has been handed its cells.
+                let handed = self.here.state.vars.get(&self.var(Slot::Local(local))).copied();
+                return handed.unwrap_or_else(|| self.free_cell(local));
             }
             Operand::Local(local) => Slot::Local(local),
             Operand::Constant(id) => return self.add_constant(function.constant(id)),

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::fusion::Fusion;
 use super::hints::Hint;
 use super::machine::{Arm, FUNCTION, Specializer};
 use super::resumes::Specialized;
@@ -11,7 +12,7 @@ use crate::passes::simplify::simplify;
 use crate::primitives::{Level, Meaning, events, fast as p};
 
 /// How much more often than its function a loop is taken to run.
-const LOOP_WEIGHT: u32 = 8;
+pub const LOOP_WEIGHT: u32 = 8;
 
 /// The paths of one body that have yet to be followed.
 #[derive(Default)]
@@ -20,6 +21,14 @@ pub struct Paths {
     open_loops: FxHashMap<BlockId, Arm>,
     /// Those that reach the end of an inlined call.
     pub returned: Vec<Arm>,
+    /// Set for a generator expression that is inlined.
+    pub fusion: Option<Fusion>,
+}
+
+impl Paths {
+    pub fn fused(fusion: Fusion) -> Self {
+        Paths { fusion: Some(fusion), ..Paths::default() }
+    }
 }
 
 impl Specializer<'_> {
@@ -30,7 +39,7 @@ impl Specializer<'_> {
         } else {
             self.enter_function();
         }
-        self.walk();
+        self.walk(Paths::default());
         self.close_exits();
     }
 
@@ -149,9 +158,8 @@ impl Specializer<'_> {
     }
 
     /// Follows every path of the innermost function from the current point, which is its start.
-    pub fn walk(&mut self) -> Paths {
+    pub fn walk(&mut self, mut paths: Paths) -> Paths {
         let (usage, body) = (self.usage(), &self.function().body);
-        let mut paths = Paths::default();
         self.go(body.entry(), &mut paths);
         for &block in &usage.order {
             let Some(arms) = paths.pending.remove(&block).filter(|_| !self.is_stuck) else { continue };
@@ -162,7 +170,7 @@ impl Specializer<'_> {
                 self.notes.weight = if usage.in_loop.contains(block) { LOOP_WEIGHT } else { 1 };
             }
             if usage.headers.contains(block) {
-                let start = self.open_loop(block);
+                let start = if self.depth() == 0 { self.open_loop(block) } else { self.open_fused_loop() };
                 paths.open_loops.insert(block, start);
             }
             while let Some(op) =
@@ -201,6 +209,7 @@ impl Specializer<'_> {
             return self.control(&block.control, paths);
         }
         match paths.open_loops.get(&target) {
+            Some(start) if self.depth() > 0 => self.close_fused_loop(start),
             Some(start) => self.close_loop(target, start),
             None => paths.pending.entry(target).or_default().push(self.here.clone()),
         }
@@ -318,6 +327,7 @@ impl Specializer<'_> {
             Meaning::Not => Some(self.not(self[args[0]].words[0])).map(|flag| self.add_flag(flag)),
             Meaning::BoolObject => Some(self.add_unboxed(Kind::Bool, self[args[0]].words[0])),
             Meaning::LoadGlobal => Some(self.load_global(call)),
+            Meaning::NewFunction => self.fuse(call, args),
             Meaning::NewCell => Some(self.new_cell(args[0])),
             Meaning::LoadCell => Some(self.load_cell(call, args[0])),
             Meaning::StoreCell => self.store_cell(args[0], args[1]),
@@ -401,6 +411,7 @@ impl Specializer<'_> {
                     self.return_value(id);
                 }
             }
+            Control::Yield(ref suspension) if self.depth() > 0 => self.consume(suspension, paths),
             Control::Yield(ref suspension) => self.suspend(suspension, paths),
             _ => self.leave(),
         }

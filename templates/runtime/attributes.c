@@ -240,6 +240,24 @@ static OPH_NOINLINE PyObject *oph_find_attribute(oph_frame *f, PyObject *object,
     return value;
 }
 
+/* For a site that has the object's class. Borrowed; null unless the instance's own dict has it where the last one did. */
+OPH_INLINE PyObject *oph_hinted_attribute(PyObject *object, const oph_site *site)
+{
+    if (site->kind != OPH_BESIDE_DICT || site->found) return NULL;
+    PyObject *dict = oph_instance_dict(object);
+    if (!dict || oph_keys_of(dict)->kind == OPH_GENERAL_KEYS || site->hint >= oph_keys_of(dict)->entry_count) return NULL;
+    return ((oph_text_entry *)oph_entries_of(oph_keys_of(dict)))[site->hint].key == site->name ? *oph_text_value_at(dict, site->hint) : NULL;
+}
+
+/* The same, for a name of a module. */
+OPH_INLINE PyObject *oph_hinted_member(PyObject *module, const oph_site *site)
+{
+    PyObject *dict = oph_module_dict(module);
+    if (!oph_is_namespace(dict) || site->index >= oph_keys_of(dict)->entry_count) return NULL;
+    oph_text_entry *entry = (oph_text_entry *)oph_entries_of(oph_keys_of(dict)) + site->index;
+    return entry->key == site->name && !oph_is_lazy_import(entry->value) ? entry->value : NULL;
+}
+
 static OPH_NOINLINE PyObject *oph_get_attr_slowly(oph_frame *f, PyObject *object, oph_site *site, unsigned taken)
 {
     oph_refresh_site(site, Py_TYPE(object));
@@ -260,7 +278,8 @@ OPH_INLINE PyObject *oph_placed_attribute(PyObject *object, const oph_site *site
 {
     if (site->kind == OPH_IN_VALUES) return oph_has_values(object) ? oph_values(object)[site->index] : NULL;
     if (site->kind == OPH_IN_SLOT) return *(PyObject **)((char *)object + site->index);
-    return site->kind == OPH_IN_TUPLE && site->index < oph_size(object) ? oph_tuple_items(object)[site->index] : NULL;
+    if (site->kind == OPH_IN_TUPLE) return site->index < oph_size(object) ? oph_tuple_items(object)[site->index] : NULL;
+    return site->kind == OPH_IN_MODULE ? oph_hinted_member(object, site) : oph_hinted_attribute(object, site);
 }
 
 /* The site, or else the entry of the table, if either has the class. That may be out of date about shared keys. */
@@ -294,7 +313,8 @@ static OPH_NOINLINE PyObject *oph_load_method_slowly(oph_frame *f, PyObject *obj
     int unbound = 0;
     oph_refresh_site(site, Py_TYPE(object));
     if (oph_is_unhidden_method(object, site)) return *self = taken ? object : Py_NewRef(object), Py_NewRef(site->found);
-    PyObject *callable = oph_find_attribute(f, object, site, &unbound);
+    PyObject *callable = oph_placed_attribute(object, site);
+    callable = callable ? Py_NewRef(callable) : oph_find_attribute(f, object, site, &unbound);
     *self = unbound ? Py_NewRef(object) : NULL;
     oph_drop_taken(taken, 0, object);
     return callable;
@@ -415,4 +435,11 @@ PyObject *oph_load_super_method(oph_frame *f, PyObject *super, PyObject *class_c
     (void)f;
     oph_drop_all_taken(args, taken);
     return callable;
+}
+
+PyObject *oph_bind_method(PyObject *callable, PyObject *self, unsigned taken)
+{
+    PyObject *method = self ? Py_TYPE(callable)->tp_descr_get(callable, self, (PyObject *)Py_TYPE(self)) : Py_NewRef(callable);
+    oph_drop_all_taken((PyObject *[]){callable, self}, taken);
+    return method;
 }

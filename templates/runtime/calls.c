@@ -56,7 +56,7 @@ OPH_INLINE int oph_prefers_native(oph_spec *spec, PyObject *const *parameters, u
 {
     if (!spec->native_arity) return 0;
     for (owned &= spec->rebound; oph_unlikely(owned); owned >>= 1, parameters++)
-        if ((owned & 1) && Py_REFCNT(*parameters) == 1 && PyObject_IS_GC(*parameters)) return 0;
+        if ((owned & 1) && Py_REFCNT(*parameters) == 1 && PyType_IS_GC(Py_TYPE(*parameters))) return 0;
     return oph_has_credit(spec);
 }
 
@@ -169,7 +169,8 @@ OPH_INLINE PyObject *oph_end_foreign_call(PyObject *result, oph_frame *f, PyObje
 static OPH_NOINLINE PyObject *oph_call_foreign(OPH_CALL_PARAMETERS)
 {
     size_t positional = (size_t)(count - oph_keyword_count(kwnames)) | PY_VECTORCALL_ARGUMENTS_OFFSET;
-    return oph_end_foreign_call(PyObject_Vectorcall(callable, args, positional, kwnames), f, callable, args, taken);
+    vectorcallfunc call = PyType_CheckExact(callable) ? ((PyTypeObject *)callable)->tp_vectorcall : NULL;
+    return oph_end_foreign_call((call ? call : PyObject_Vectorcall)(callable, args, positional, kwnames), f, callable, args, taken);
 }
 
 #if OPH_FAST

@@ -21,8 +21,8 @@ OPH_INLINE Py_ssize_t oph_simple_index(PyObject *index, Py_ssize_t size)
     return (size_t)position < (size_t)size ? position : -1;
 }
 
-#define oph_indexes_like_text(object) \
-    (PyUnicode_Check(object) && Py_TYPE(object)->tp_as_mapping->mp_subscript == PyUnicode_Type.tp_as_mapping->mp_subscript)
+#define oph_indexes_like(object, base) \
+    (base##_Check(object) && Py_TYPE(object)->tp_as_mapping->mp_subscript == base##_Type.tp_as_mapping->mp_subscript)
 
 PyObject *oph_get_item(PyObject *container, PyObject *index, unsigned taken)
 {
@@ -37,7 +37,7 @@ PyObject *oph_get_item(PyObject *container, PyObject *index, unsigned taken)
 #if OPH_FAST
     else if (oph_indexes_like_dict(container) && (place = oph_dict_find(container, oph_object_word(index))) && *place)
         item = Py_NewRef(*place);
-    else if (oph_indexes_like_text(container) && (position = oph_simple_index(index, PyUnicode_GET_LENGTH(container))) >= 0)
+    else if (oph_indexes_like(container, PyUnicode) && (position = oph_simple_index(index, PyUnicode_GET_LENGTH(container))) >= 0)
         item = oph_char_object(0, oph_text_item(container, position));
     else if ((method = oph_special_method(Py_TYPE(container), OPH_GETITEM))) item = oph_call_special(method, container, index, NULL);
 #endif
@@ -81,15 +81,15 @@ OPH_INLINE Py_ssize_t oph_clamp_bound(int64_t bound, Py_ssize_t size)
 }
 
 #define oph_is_sliceable(object) \
-    (PyUnicode_CheckExact(object) || PyList_CheckExact(object) || PyBytes_CheckExact(object) || PyTuple_CheckExact(object))
+    (oph_indexes_like(object, PyUnicode) || PyList_CheckExact(object) || PyBytes_CheckExact(object) || oph_indexes_like(object, PyTuple))
 
 PyObject *oph_slice_sequence(PyObject *sequence, int64_t lower, int64_t upper)
 {
-    Py_ssize_t size = PyUnicode_CheckExact(sequence) ? PyUnicode_GET_LENGTH(sequence) : Py_SIZE(sequence);
+    Py_ssize_t size = PyUnicode_Check(sequence) ? PyUnicode_GET_LENGTH(sequence) : Py_SIZE(sequence);
     Py_ssize_t start = oph_clamp_bound(lower, size), stop = Py_MAX(start, oph_clamp_bound(upper, size));
-    if (PyUnicode_CheckExact(sequence)) return PyUnicode_Substring(sequence, start, stop);
+    if (PyUnicode_Check(sequence)) return PyUnicode_Substring(sequence, start, stop);
     if (PyList_CheckExact(sequence)) return PyList_GetSlice(sequence, start, stop);
-    if (PyTuple_CheckExact(sequence)) return PyTuple_GetSlice(sequence, start, stop);
+    if (PyTuple_Check(sequence)) return PyTuple_GetSlice(sequence, start, stop);
     if (stop - start == size) return Py_NewRef(sequence);
     return PyBytes_FromStringAndSize(PyBytes_AS_STRING(sequence) + start, stop - start);
 }

@@ -7,10 +7,10 @@ typedef struct {
     int width, precision;
 } oph_simple_format;
 
-static int oph_read_format(PyObject *format, oph_simple_format *parts)
+/* Reads as much of one as there is, from text that ends in a NUL. */
+static void oph_read_format(const char **text, oph_simple_format *parts)
 {
-    if (!PyUnicode_IS_COMPACT_ASCII(format)) return 0;
-    const char *next = PyUnicode_DATA(format), *end = next + oph_text_length(format);
+    const char *next = *text;
     *parts = (oph_simple_format){.precision = -1};
     if (*next == '<' || *next == '>') parts->align = *next++;
     else if (*next == '0') parts->pads_with_zeros = *next++;
@@ -18,7 +18,7 @@ static int oph_read_format(PyObject *format, oph_simple_format *parts)
     if (parts->width && oph_char_isdigit(*next)) parts->width = 10 * parts->width + (*next++ - '0');
     if (*next == '.' && oph_char_isdigit(next[1])) parts->precision = next[1] - '0', next += 2;
     if (oph_char_islower(*next)) parts->type = *next++;
-    return next == end;
+    *text = next;
 }
 
 /* The number of units of the last place, where rounding the product cannot have changed which that is. */
@@ -31,39 +31,65 @@ static int oph_round_for_format(double value, int precision, uint64_t *units)
     return fabs(scaled - (double)*units) < 0.499;
 }
 
-/* Returns 0, with nothing done, unless the value is an exact int, float or ASCII str, and the format a simple one. */
-static int oph_format_simply(PyObject *value, PyObject *format, PyObject **result)
+/* ASCII text in the making. */
+typedef struct {
+    size_t length;
+    char bytes[248];
+} oph_short_text;
+
+static PyObject *oph_short_text_object(const oph_short_text *text)
+{
+    /* The interpreter has one object for each single character. */
+    if (text->length == 1) return oph_char_object(0, *text->bytes);
+    PyObject *object = PyUnicode_New((Py_ssize_t)text->length, 127);
+    if (object) memcpy(PyUnicode_DATA(object), text->bytes, text->length);
+    return object;
+}
+
+/* Returns 0 unless the value is an exact int, float or ASCII str that suits the format, and there is room. */
+static int oph_write_field(oph_short_text *text, PyObject *value, const oph_simple_format *format)
 {
     char digits[32], *first = digits + sizeof digits;
-    oph_simple_format parts;
     int64_t integer;
-    uint64_t units;
-    int is_negative = 0, is_text = PyUnicode_CheckExact(value);
-    if (!oph_read_format(format, &parts)) return 0;
+    uint64_t units = 0;
+    int is_negative = 0, is_text = PyUnicode_CheckExact(value), is_hex = format->type == 'x';
     if (is_text) {
-        if (!PyUnicode_IS_COMPACT_ASCII(value) || parts.type || parts.pads_with_zeros || parts.precision >= 0) return 0;
-        if (oph_text_length(value) >= parts.width) return *result = Py_NewRef(value), 1;
+        if (!PyUnicode_IS_COMPACT_ASCII(value) || format->type || format->pads_with_zeros || format->precision >= 0) return 0;
     } else if (oph_is_float(value)) {
-        if (parts.type != 'f' || parts.precision < 0 || !oph_round_for_format(oph_float_value(value), parts.precision, &units)) return 0;
+        if (format->type != 'f' || format->precision < 0 || !oph_round_for_format(oph_float_value(value), format->precision, &units)) return 0;
         is_negative = signbit(oph_float_value(value)) != 0;
-        for (int i = 0; i < parts.precision; i++, units /= 10) *--first = (char)('0' + units % 10);
-        if (parts.precision) *--first = '.';
+        for (int i = 0; i < format->precision; i++, units /= 10) *--first = (char)('0' + units % 10);
+        if (format->precision) *--first = '.';
     } else {
-        if (!oph_unbox_int(value, &integer) || parts.precision >= 0 || (parts.type && parts.type != 'd' && parts.type != 'x')) return 0;
+        if (!oph_unbox_int(value, &integer) || format->precision >= 0 || (format->type && format->type != 'd' && !is_hex)) return 0;
         units = (is_negative = integer < 0) ? 0 - (uint64_t)integer : (uint64_t)integer;
     }
-    if (!is_text) do *--first = "0123456789abcdef"[parts.type == 'x' ? units % 16 : units % 10];
-        while ((units = parts.type == 'x' ? units / 16 : units / 10));
+    if (!is_text) do *--first = "0123456789abcdef"[is_hex ? units % 16 : units % 10];
+        while ((units = is_hex ? units / 16 : units / 10));
     size_t length = is_text ? (size_t)oph_text_length(value) : (size_t)(digits + sizeof digits - first);
-    size_t size = Py_MAX(length + (size_t)is_negative, (size_t)parts.width), gap = size - length - (size_t)is_negative;
-    /* The interpreter has one object for each single character. */
-    if (size == 1 && !gap) return *result = oph_char_object(0, *first), 1;
-    if (!(*result = PyUnicode_New((Py_ssize_t)size, 127))) return 1;
-    char *text = memset(PyUnicode_DATA(*result), parts.pads_with_zeros ? '0' : ' ', size);
-    size_t start = parts.align == '<' || (is_text && !parts.align) ? 0 : gap;
-    if (is_negative) text[parts.pads_with_zeros ? 0 : start] = '-';
-    memcpy(text + start + is_negative, is_text ? PyUnicode_DATA(value) : first, length);
+    size_t size = Py_MAX(length + (size_t)is_negative, (size_t)format->width), gap = size - length - (size_t)is_negative;
+    if (size > sizeof text->bytes - text->length) return 0;
+    char *field = text->bytes + text->length;
+    if (gap) memset(field, format->pads_with_zeros ? '0' : ' ', size);
+    size_t start = format->align == '<' || (is_text && !format->align) ? 0 : gap;
+    if (is_negative) field[format->pads_with_zeros ? 0 : start] = '-';
+    memcpy(field + start + is_negative, is_text ? PyUnicode_DATA(value) : first, length);
+    text->length += size;
     return 1;
+}
+
+/* Returns 0, with nothing done, unless the value and the format are simple ones. */
+static int oph_format_simply(PyObject *value, PyObject *format, PyObject **result)
+{
+    oph_simple_format parts;
+    oph_short_text text;
+    if (!PyUnicode_IS_COMPACT_ASCII(format)) return 0;
+    const char *next = PyUnicode_DATA(format), *end = next + oph_text_length(format);
+    oph_read_format(&next, &parts);
+    text.length = 0;
+    if (next != end || !oph_write_field(&text, value, &parts)) return 0;
+    int is_unchanged = PyUnicode_CheckExact(value) && (size_t)oph_text_length(value) == text.length;
+    return *result = is_unchanged ? Py_NewRef(value) : oph_short_text_object(&text), 1;
 }
 #endif
 

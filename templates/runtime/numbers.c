@@ -11,7 +11,7 @@
 static struct {
     int count;
     PyObject *objects[OPH_SPARE_NUMBERS];
-} oph_spare_ints, oph_spare_floats;
+} oph_spare_ints, oph_spare_wide_ints, oph_spare_floats;
 #endif
 
 PyLongObject *oph_zero;
@@ -24,6 +24,12 @@ PyObject *oph_box_int(int64_t value)
         PyObject *number = oph_spare_ints.objects[--oph_spare_ints.count];
         oph_set_digit_count(number, 1, 0);
         oph_digits(number)[0] = (digit)value;
+        return number;
+    }
+    if (oph_spare_wide_ints.count && value >= PyLong_BASE && value >> 2 * PyLong_SHIFT == 0) {
+        PyObject *number = oph_spare_wide_ints.objects[--oph_spare_wide_ints.count];
+        oph_set_digit_count(number, 2, 0);
+        for (int i = 0; i < oph_digit_count(number); i++) oph_digits(number)[i] = (digit)(value >> i * PyLong_SHIFT) & PyLong_MASK;
         return number;
     }
 #endif
@@ -50,6 +56,8 @@ OPH_INLINE int oph_keep_number(PyObject *object)
         oph_spare_floats.objects[oph_spare_floats.count++] = object;
     else if (oph_is_compact_int(object) && oph_spare_ints.count < OPH_SPARE_NUMBERS)
         oph_spare_ints.objects[oph_spare_ints.count++] = object;
+    else if (oph_is_int(object) && oph_digit_count(object) == 2 && oph_spare_wide_ints.count < OPH_SPARE_NUMBERS)
+        oph_spare_wide_ints.objects[oph_spare_wide_ints.count++] = object;
     else return 0;
     object->ob_refcnt = 1;
     return 1;

@@ -67,6 +67,7 @@ OPH_INLINE PyObject *oph_operate(int operation, PyObject *left, PyObject *right,
 {
     int64_t integer;
     double a, b, real;
+    PyObject *text = NULL;
     if (operation != OPH_DIVIDE && oph_is_compact_int(left) && oph_is_compact_int(right)) {
         if (oph_compute_ints(operation, oph_compact_value(left), oph_compact_value(right), &integer))
             return oph_int_result(integer, left, right, taken);
@@ -77,6 +78,9 @@ OPH_INLINE PyObject *oph_operate(int operation, PyObject *left, PyObject *right,
     }
     else if (operation == OPH_ADD && PyUnicode_CheckExact(left) && PyUnicode_CheckExact(right)) {
         apply = oph_join_texts;
+    }
+    else if (operation == OPH_MODULO && PyUnicode_CheckExact(left) && oph_interpolate_simply(left, right, &text)) {
+        return oph_drop_all_taken((PyObject *[]){left, right}, taken), text;
     }
     return oph_apply_operator(left, right, taken, apply);
 }
@@ -165,12 +169,15 @@ OPH_INLINE int oph_compare_simply(PyObject *left, PyObject *right, int relation)
     return -1;
 }
 
+#define oph_negates_equality(object) \
+    (!(Py_TYPE(object)->tp_flags & Py_TPFLAGS_HEAPTYPE) || oph_special_member(Py_TYPE(object), Py_NE) == oph_special_member(&PyBaseObject_Type, Py_NE))
+
 /* The same, with the equality of tuples, dataclasses and objects that have only their identity. */
 OPH_INLINE int oph_compare_plainly(PyObject *left, PyObject *right, int relation)
 {
     int outcome = oph_compare_simply(left, right, relation);
 #if OPH_FAST
-    if (outcome < 0 && (relation == Py_EQ || (relation == Py_NE && !(Py_TYPE(left)->tp_flags & Py_TPFLAGS_HEAPTYPE))) &&
+    if (outcome < 0 && (relation == Py_EQ || (relation == Py_NE && oph_negates_equality(left) && oph_negates_equality(right))) &&
         (outcome = oph_plain_equal(left, oph_object_word(right))) >= 0)
         outcome = outcome == (relation == Py_EQ);
 #endif

@@ -20,6 +20,7 @@ static int oph_find_shortcuts(oph_shortcut_table *table)
     }
     table->list_sort = oph_find_definition(PyList_Type.tp_methods, "sort");
     table->text_join = oph_find_definition(PyUnicode_Type.tp_methods, "join");
+    table->text_format = oph_find_definition(PyUnicode_Type.tp_methods, "format");
     return 0;
 }
 
@@ -41,6 +42,12 @@ static OPH_NOINLINE int oph_take_ordering_shortcut(oph_frame *f, int shortcut, P
 {
     PyObject *key_function = NULL;
     int reverses = 0, is_sort = shortcut >= OPH_SORTED, relation = shortcut == OPH_MIN ? Py_LT : Py_GT;
+    if (!is_sort && !kwnames) {
+        int is_sequence = count == 1 && (PyList_CheckExact(args[0]) || PyTuple_CheckExact(args[0]));
+        if (is_sequence) *result = oph_extreme_number(PySequence_Fast_ITEMS(args[0]), oph_size(args[0]), relation);
+        else *result = count > 1 ? oph_extreme_number(args, count, relation) : NULL;
+        if (*result) return Py_INCREF(*result), 1;
+    }
     if (!is_sort && count == 2 && !kwnames) {
         int wins = oph_test(args[1], args[0], relation, 0);
         return *result = wins < 0 ? NULL : Py_NewRef(args[wins]), 1;
@@ -85,6 +92,8 @@ int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject *
         return count == 1 && (number = shortcut == OPH_ANY ? oph_any(args[0]) : oph_all(args[0]), *result = oph_flag_object(number), 1);
     case OPH_SUM:
         return count == 1 && oph_is_generator(args[0]) && (*result = oph_take_word(oph_sum(f, callable, args[0])), 1);
+    case OPH_TEXT_FORMAT:
+        return oph_format_fields_simply(args[0], args + 1, count - 1, result);
     default:
         return count == 2 && oph_take_join_shortcut(f, args[0], args[1], result);
     }

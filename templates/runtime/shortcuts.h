@@ -15,6 +15,7 @@ enum {
     OPH_SORTED,
     OPH_LIST_SORT,
     OPH_TEXT_JOIN,
+    OPH_TEXT_FORMAT,
 };
 
 #define OPH_MOST_BUILTINS 64
@@ -23,12 +24,19 @@ typedef struct {
     /* The table of the module `builtins`, and the shortcut for each of its rows. */
     PyMethodDef *builtins;
     unsigned char of_builtins[OPH_MOST_BUILTINS];
-    PyMethodDef *list_sort, *text_join;
+    PyMethodDef *list_sort, *text_join, *text_format;
 } oph_shortcut_table;
 
 #define oph_shortcut_of(definition) oph_shortcut_in(&oph_shared->shortcuts, definition)
-#define oph_shortcut_of_method(definition) \
-    ((definition) == oph_shared->shortcuts.text_join ? OPH_TEXT_JOIN : (definition) == oph_shared->shortcuts.list_sort ? OPH_LIST_SORT : 0)
+#define oph_shortcut_of_method(definition) oph_method_shortcut_in(&oph_shared->shortcuts, definition)
+
+OPH_INLINE int oph_method_shortcut_in(const oph_shortcut_table *table, const PyMethodDef *definition)
+{
+    return definition == table->text_join     ? OPH_TEXT_JOIN
+           : definition == table->text_format ? OPH_TEXT_FORMAT
+           : definition == table->list_sort   ? OPH_LIST_SORT
+                                              : OPH_NO_SHORTCUT;
+}
 
 OPH_INLINE int oph_shortcut_in(const oph_shortcut_table *table, const PyMethodDef *definition)
 {

@@ -44,7 +44,9 @@ EXPRESSIONS = {
         HELPER(b, b, y, w, <object>, items); HELPER(c, 1, 0.5, Vec(b), w, items);
         <vec>.tag(); <vec>[<int>]; <vec>.LIMIT; <vec>.triple(<int>); Vec.triple(<int>); <bag>.n;
         len(<bag>); len(spare); nested(<int>, 2); round(<float> % 1e6); sorted(items)[<index>];
-        max(items, key=abs); min(k - b for k in items); sum(k * j for k, j in zip(items, data))""",
+        max(items, key=abs); min(k - b for k in items); sum(k * j for k, j in zip(items, data));
+        min(<int>, <int>, <int>); max(k for k in items if k != c); sum(k > b for k in seen);
+        sum(k + j + w.n for k in range(<i> % 4) for j in items if j); max(items)""",
     ),
     "index": ("0; 1; -1; 2", "<int> & 3; <int> % 3; -1"),
     "float": (
@@ -54,7 +56,8 @@ EXPRESSIONS = {
         ((<float> % 9) ** 2); abs(<float>); float(<int>); math.sqrt(abs(<float>)); math.pi;
         math.sin(<float>); math.atan2(<float>, <int>); max(<float>, <float>); min(<float>, <int>);
         reals[<index>]; clamp(<float>); lied_float(<float>); <vec>.x; <record>.x; <pair>[1];
-        (<float> if <bool> else <int>); sum(k * y for k in reals)""",
+        (<float> if <bool> else <int>); sum(k * y for k in reals); max(k for k in reals);
+        min(k + j for j, k in enumerate(reals)); max(<float>, <int>, <float>, <float>)""",
     ),
     "bool": (
         "(b < c); (fuel % 2 == 0); (fuel % 3 == 0); (x > y)",
@@ -67,13 +70,15 @@ EXPRESSIONS = {
         (o is p); (o is r); (o is q); (o is w);
         (<int> in items); (<int> in (b, c)); (<int> in {1, 2}); (<vec> == w); (<side> == Side.LEFT);
         (<record> == r); (<pair> != q); (<named> == q); (Key(<int>, t) in KEYS); (<vec> < <vec>);
-        <str>.startswith(<str>); isinstance(o, (int, Row)); all(k for k in items); (p in grid)""",
+        <str>.startswith(<str>); isinstance(o, (int, Row)); all(k for k in items); (p in grid);
+        all(any(j > k for j in table) for k in items); any(k == t for k in s); (<record> != r)""",
     ),
     "char": ('s[0]; "a"; t[-1]', "s[<index>]; chr(<int> % 300)"),
     "str": (
         's; t; "ab"; words[0]',
         """<char>; (<str> + <str>)[:9]; str(<int>); f"{b}-{t}"[:9]; s[<index>:]; words[-1];
-        f"{b:03}{y:.1f}"[:9]; "".join(k for k in s)""",
+        f"{b:03}{y:.1f}"[:9]; "".join(k for k in s); ("%3d%s" % (<int>, t))[:9];
+        "{1}{0:.1f}".format(<float>, <int>)[:9]""",
     ),
     "vec": (
         "v; w; w",
@@ -119,7 +124,7 @@ LOOPS = """for <i> in range(<int> % 6); for <i> in range(<int>, <int>, -2); for 
     for <i> in table.values(); for b, c in enumerate(items, <int>); for b, y in zip(items, reals);
     for b, (c, t) in enumerate(zip(range(9), s)); for <i> in count(<int>); for o in zip(items, s);
     for b, y in pairs(<int>, y); for q in pairs(b, x); for <i> in (<int>, <int>);
-    while <bool>; while True"""
+    for <i> in seen; while <bool>; while True"""
 
 
 def forms(text):

@@ -151,6 +151,8 @@ OPH_INLINE int oph_plain_kind(PyObject *object)
     return oph_is_int(object) ? 1 : PyUnicode_CheckExact(object) ? 2 : oph_compares_like(object, PyBaseObject_Type) || object == Py_None ? 3 : 0;
 }
 
+#define oph_tells_its_class(object) (oph_special_member(Py_TYPE(object), OPH_CLASS_OF) == oph_special_member(&PyBaseObject_Type, OPH_CLASS_OF))
+
 static int oph_nested_equal(PyObject *stored, oph_word key, int depth)
 {
     PyObject *object = (PyObject *)key, *fields[2][OPH_MOST_COMPARED_FIELDS];
@@ -162,11 +164,12 @@ static int oph_nested_equal(PyObject *stored, oph_word key, int depth)
     if (depth > OPH_DEEPEST_KEY) return -1;
     Py_ssize_t count = oph_key_items(key, &items);
     if (count >= 0 && oph_is_plain_tuple(stored)) return oph_items_equal(stored, items, count, depth + 1);
-    if (!oph_is_object_word(key) || Py_TYPE(stored) != Py_TYPE(object)) return -1;
-    if (PyBytes_CheckExact(stored))
+    if (!oph_is_object_word(key)) return -1;
+    if (PyBytes_CheckExact(stored) && PyBytes_CheckExact(object))
         return oph_size(stored) == oph_size(object) &&
                memcmp(PyBytes_AS_STRING(stored), PyBytes_AS_STRING(object), (size_t)oph_size(stored)) == 0;
     if ((count = oph_record_fields(stored, OPH_TO_COMPARE, fields[0])) < 0 || oph_record_fields(object, OPH_TO_COMPARE, fields[1]) < 0) return -1;
+    if (Py_TYPE(stored) != Py_TYPE(object)) return oph_tells_its_class(stored) && oph_tells_its_class(object) ? 0 : -1;
     /* Whether a field equals itself unasked depends on the version, so identity is not enough. */
     for (Py_ssize_t i = 0; i < count && equal == 1; i++) equal = oph_nested_equal(fields[0][i], oph_object_word(fields[1][i]), depth + 1);
     return equal;

@@ -37,6 +37,16 @@ typedef struct {
 
 typedef struct {
     PyObject_HEAD
+    PyObject *set;
+    Py_ssize_t size, position, left;
+} oph_set_iterator;
+
+/* It starts as that of a dict does. */
+#define oph_items_left(iterator) \
+    (*(Py_IS_TYPE(iterator, &PySetIter_Type) ? &((oph_set_iterator *)(iterator))->left : &((oph_dict_iterator *)(iterator))->left))
+
+typedef struct {
+    PyObject_HEAD
     Py_ssize_t number;
     PyObject *iterator, *spare_pair, *large_number;
 } oph_enumerate_iterator;

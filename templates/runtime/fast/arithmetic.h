@@ -130,9 +130,39 @@ OPH_INLINE int oph_divide_float(double a, double b, double *result)
 OPH_REAL_DIVISION(floor_divide)
 OPH_REAL_DIVISION(modulo)
 
-#define oph_power_float(a, b, result) oph_is_finite_result(result, oph_checked_power(a, b))
+/* Whether `pow(value, 2)` must be `value * value`. glibc's errs by at most 0.54 of the last place, so the two agree
+   unless the exact square is within a sixteenth of a place of halfway between two doubles. */
+OPH_INLINE int oph_squares_alike(double value)
+{
+#ifdef __GLIBC__
+    const uint64_t one = (uint64_t)1 << 52, root_of_two = 0x16A09E667F3BCD;
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    uint64_t mantissa = (bits & (one - 1)) | one, dropped = mantissa * mantissa << (mantissa < root_of_two ? 12 : 11);
+    return (dropped >> 60) - 7 > 1 && (bits >> 52 & 0x7FF) - 600 < 850;
+#else
+    return (void)value, 0;
+#endif
+}
+
+OPH_INLINE int oph_power_float(double a, double b, double *result)
+{
+    if (b == 2 && oph_squares_alike(a)) return *result = a * a, 1;
+    return oph_is_finite_result(result, oph_checked_power(a, b));
+}
+
 #define oph_power_real(a, b, is_int, result) \
-    oph_is_finite_result(result, (is_int) ? oph_checked_int_power(a, b) : oph_checked_power(a, b))
+    ((is_int) ? oph_is_finite_result(result, oph_checked_int_power(a, b)) : oph_power_float(a, b, result))
+
+/* The rounding error that `sum` keeps, by Neumaier's method: that of adding a float from 3.12, and an int too from 3.14. */
+OPH_INLINE double oph_sum_error(double error, double sum, double value, int sum_is_int, int value_is_int)
+{
+    double next = sum + value;
+    if (sum_is_int || !(value_is_int ? OPH_PYTHON(14) : OPH_PYTHON(12))) return error;
+    return error + (fabs(sum) >= fabs(value) ? (sum - next) + value : (value - next) + sum);
+}
+
+OPH_INLINE double oph_end_sum(double sum, double error) { return error != 0 && isfinite(error) ? sum + error : sum; }
 
 OPH_INLINE int oph_truncate(double value, int64_t *result)
 {

@@ -102,12 +102,10 @@ oph_word oph_next_word(oph_frame *f, PyObject *iterator)
 
 /* ---- Sinks ---- */
 
-/* From 3.12, `sum` keeps the rounding errors of floats, by Neumaier's method. */
-OPH_INLINE void oph_add_to_sum(oph_sink *sink, double value, int keeps_error)
+OPH_INLINE void oph_add_to_sum(oph_sink *sink, double value, int is_int)
 {
-    double sum = sink->sum + value;
-    if (keeps_error) sink->error += fabs(sink->sum) >= fabs(value) ? (sink->sum - sum) + value : (value - sum) + sink->sum;
-    sink->sum = sum;
+    sink->error = oph_sum_error(sink->error, sink->sum, value, 0, is_int);
+    sink->sum += value;
 }
 
 /* An int among floats is added as a float: before 3.14 only if it fits a C long, and with its error lost. */
@@ -119,7 +117,7 @@ static OPH_NOINLINE int oph_add_int_to_sum(oph_sink *sink, oph_word word)
     else if (!oph_is_object_word(word) || !PyLong_Check((PyObject *)word)) return 0;
     else if ((value = OPH_PYTHON(14) ? PyLong_AsDouble((PyObject *)word) : (double)PyLong_AsLong((PyObject *)word)) == -1 && PyErr_Occurred())
         return PyErr_Clear(), 0;
-    oph_add_to_sum(sink, value, OPH_PYTHON(14));
+    oph_add_to_sum(sink, value, 1);
     return oph_release_word(word), 1;
 }
 
@@ -142,7 +140,7 @@ static OPH_NOINLINE int oph_absorb_slowly(oph_sink *sink, oph_word word)
         break;
     case OPH_ADDS_FLOATS:
         if (!oph_word_float(word, &value)) return oph_add_int_to_sum(sink, word);
-        oph_add_to_sum(sink, value, OPH_PYTHON(12));
+        oph_add_to_sum(sink, value, 0);
         break;
     case OPH_SKIPS:
         if ((PyObject *)word != sink->object) return 0;
@@ -202,8 +200,7 @@ oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable)
     if (!oph_is_generator(iterable)) return oph_object_word(PyObject_CallOneArg(builtin, iterable));
     PyObject *item = oph_drain(f, iterable, &sink), *sum;
     if (oph_failed(f)) return 0;
-    if (sink.error != 0 && isfinite(sink.error)) sink.sum += sink.error;
-    oph_word total = sink.kind == OPH_ADDS_INTS ? oph_int_word(0, sink.total) : oph_float_word(0, sink.sum);
+    oph_word total = sink.kind == OPH_ADDS_INTS ? oph_int_word(0, sink.total) : oph_float_word(0, oph_end_sum(sink.sum, sink.error));
     if (!item) return total;
     if (!(sum = oph_take_word(total))) return Py_DECREF(item), 0;
     sum = oph_add(sum, item, 3);
@@ -213,6 +210,18 @@ oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable)
     else while (sum && (item = oph_next(f, iterable))) sum = oph_add(sum, item, 3);
     if (oph_failed(f)) Py_CLEAR(sum);
     return oph_object_word(sum);
+}
+
+/* `min` or `max` of an array of floats and small ints, borrowed; null for any other. */
+static PyObject *oph_extreme_number(PyObject **items, Py_ssize_t count, int relation)
+{
+    PyObject *best = NULL;
+    double value, best_value = 0;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        if (!oph_small_number(items[i], &value)) return NULL;
+        if (!best || (relation == Py_LT ? value < best_value : value > best_value)) best = items[i], best_value = value;
+    }
+    return best;
 }
 
 /* `min` or `max`, of which the item with the least or greatest key comes first. Null with no error if there is none. */

@@ -9,7 +9,7 @@
      b i u f n c  a bool, int, unsigned, float, real or character; after `m`, an owned word that may be its box
      B  an empty list, dict or set    Q  a cell
      T  a tuple    I  an instance of the class below its fields, by a site    a  a method, by class and name
-     R  a range    S V D  an iterator over a sequence, backwards, or over a dict    E  enumerate    Z  zip
+     R  a range    S V D  an iterator over a sequence, backwards, or over a dict or set    E  enumerate    Z  zip
      d  remember the top    g  push what was remembered    =  pop into a slot    k K  a flag or int into a raw word
 
    On the way back `=` names a slot, and what follows says what it must hold:
@@ -82,11 +82,11 @@ static PyObject *oph_make_compound(char letter, int number, PyObject **parts, co
     case 'Z':
         return PyObject_Vectorcall((PyObject *)&PyZip_Type, parts, (size_t)number, NULL);
     case 'D':
-        if ((made = oph_iterator_over(PyObject_CallMethod(parts[0], views[number], NULL)))) {
+        if ((made = oph_iterator_over(PySet_CheckExact(parts[0]) ? Py_NewRef(parts[0]) : PyObject_CallMethod(parts[0], views[number], NULL)))) {
             oph_dict_iterator *entries = (oph_dict_iterator *)made;
             entries->position = (Py_ssize_t)words[0].word;
             entries->size = (Py_ssize_t)words[1].word;
-            entries->left = (Py_ssize_t)words[2].word;
+            oph_items_left(made) = (Py_ssize_t)words[2].word;
         }
         return made;
     default:
@@ -188,18 +188,18 @@ static int oph_expect_range(oph_way_back *way, const oph_range_iterator *range)
 /* An iterator that anything else could see must stay an object. */
 static int oph_expect_iterator(oph_way_back *way, char letter, int number, PyObject *object)
 {
-    PyTypeObject *const dict_iterators[] = {&PyDictIterKey_Type, &PyDictIterValue_Type, &PyDictIterItem_Type};
+    PyTypeObject *const table_iterators[] = {&PyDictIterKey_Type, &PyDictIterValue_Type, &PyDictIterItem_Type, &PySetIter_Type};
     if (Py_REFCNT(object) != 1) return 0;
     if (letter == 'R') return Py_IS_TYPE(object, &PyRangeIter_Type) && oph_expect_range(way, (oph_range_iterator *)object);
     if (letter == 'S' ? oph_is_sequence_iterator(object) : letter == 'V' && Py_IS_TYPE(object, &PyListRevIter_Type)) {
         oph_hand_back(way, ((oph_sequence_iterator *)object)->index);
         return oph_expect(way, ((oph_sequence_iterator *)object)->sequence);
     }
-    if (letter == 'D' && Py_IS_TYPE(object, dict_iterators[number])) {
+    if (letter == 'D' && Py_IS_TYPE(object, table_iterators[number])) {
         oph_dict_iterator *entries = (oph_dict_iterator *)object;
         oph_hand_back(way, entries->position);
         oph_hand_back(way, entries->size);
-        oph_hand_back(way, entries->left);
+        oph_hand_back(way, oph_items_left(object));
         return oph_expect(way, entries->dict);
     }
     if (letter == 'E' && Py_IS_TYPE(object, &PyEnum_Type)) {

@@ -9,11 +9,18 @@ static void oph_fill_field_way(PyTypeObject *type, void *site, uint32_t mask, co
     if (known->kind == kinds[layout]) ((oph_field_way *)site)[type->tp_version_tag & mask] = offset << 32 | known->version;
 }
 
-OPH_HOT PyObject *oph_read_field(PyObject *object, void *site, uint32_t mask, PyObject *name, int layout)
+static OPH_HOT PyObject *oph_read_field_slowly(PyObject *object, void *site, uint32_t mask, PyObject *name, int layout)
 {
     oph_site *known = oph_know_attribute(Py_TYPE(object), name);
     if (site) oph_fill_field_way(Py_TYPE(object), site, mask, known, layout);
     return oph_plain_attribute(object, known);
+}
+
+OPH_HOT PyObject *oph_read_field(PyObject *object, void *site, uint32_t mask, PyObject *name, int layout)
+{
+    const oph_site *known = oph_known_entry(Py_TYPE(object), name);
+    PyObject *value = known->name == name && known->version == oph_version(object) ? oph_hinted_attribute(object, known) : NULL;
+    return value ? value : oph_read_field_slowly(object, site, mask, name, layout);
 }
 
 PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject *const *name, int layout)

@@ -167,6 +167,17 @@ OPH_INLINE int oph_dict_seek(PyObject *dict, int64_t position, int64_t size, int
     return 1;
 }
 
+#define oph_set_entry(set, position) (((PySetObject *)(set))->table[position].key)
+
+/* The same for a set, in which the entry of a removed item has the hash -1. */
+OPH_INLINE int oph_set_seek(PyObject *object, int64_t position, int64_t size, int64_t *found)
+{
+    PySetObject *set = (PySetObject *)object;
+    while (position <= set->mask && (!set->table[position].key || set->table[position].hash == -1)) position++;
+    *found = position <= set->mask ? position : -1;
+    return set->used == size;
+}
+
 /* ---- Builtins on any object ---- */
 
 /* 1 or 0; -1 if only foreign code could tell. */

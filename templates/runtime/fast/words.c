@@ -69,9 +69,13 @@ static int oph_box_words(const oph_word *words, int count, PyObject **objects)
 static OPH_NOINLINE oph_word oph_call_boxed(oph_frame *f, PyObject *callable, const oph_word *words, int count)
 {
     PyObject *args[1 + OPH_MOST_WORDS];
+    unsigned taken = 0;
     oph_show_frames(f);
-    if (oph_box_words(words, count, args + 1) < 0) return 0;
-    return oph_object_word(oph_call(f, callable, NULL, args + 1, count, (4u << count) - 4));
+    for (int i = 0; i < count; i++) {
+        if (!(args[1 + i] = oph_take_word(words[i]))) return oph_drop_all_taken(args + 1, taken), 0;
+        taken |= (unsigned)!oph_is_object_word(words[i]) << i;
+    }
+    return oph_object_word(oph_call(f, callable, NULL, args + 1, count, taken << 2));
 }
 
 /* `words[0]` is not one of them, and makes room for the `self` of a bound method. */
