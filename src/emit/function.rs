@@ -78,12 +78,12 @@ impl<'a> Names<'a> {
                 self.mentioned.insert(id);
                 ("function", self.context.symbols[id].clone())
             }
-            Operand::Native(id) if self.context.module.functions[id].fast.is_some() => {
+            Operand::Native(id) if self.context.module.functions[id].has_native_entry() => {
                 self.called.insert(id);
                 ("native", self.context.symbols[id].clone())
             }
             Operand::Native(id) => {
-                ("boxing", self.context.module.functions[id].signature.count().to_string())
+                ("direct", self.context.module.functions[id].signature.count().to_string())
             }
             Operand::Argument(index) => ("argument", index.to_string()),
             Operand::Text(index) => (

@@ -31,7 +31,7 @@ const SOURCES: &[(&str, &str)] = &parts![
     "generator.c", "awaitables.c", "generator_types.c", "async_generator.c",
     "fast/frames.c", "fast/words.c", "fast/arithmetic.c", "fast/text.c",
     "records.c", "cpython/hashing.c", "cpython/tables.c", "cpython/class_tests.c",
-    "fast/items.c", "fast/instances.c", "fast/assumptions.c", "fast/exits.c",
+    "fast/items.c", "fast/instances.c", "record_calls.c", "fast/assumptions.c", "fast/exits.c",
     "fast/consumers.c", "fast/sorting.c", "fast/heaps.c", "fast/lean.c", "shortcuts.c",
     "module.c", "tracing_without_gil.c", "cpython/language.c", "cpython/type_params.c",
     "names.c", "displays.c", "classes.c", "exceptions.c", "exception_groups.c", "with.c",
@@ -44,7 +44,7 @@ const SHARED: &str = "release free rebind call call_method call_unpacked get_att
     load_global load_cell store_cell new_cell new_function get_item set_item get_slice contains get_iter next next_word \
     unpack new_tuple new_list new_dict list_append truth test compare add add_in_place subtract format join_strings \
     is_instance is_plainly_instance length any_is dict_get mapping_item table_has dict_store set_find set_insert blank_tuple finish_tuple empty_list \
-    grow_list box_int box_float link_open_frames new_instance read_field boxing_entries builtin_entries \
+    grow_list box_int box_float link_open_frames new_instance read_field boxing_entries direct_entries builtin_entries \
     lean_let_go lean_let_go_if_any lean_release_word lean_close_fast_frame lean_link_fast_frame lean_unbox_int lean_word_int \
     lean_known_truth lean_int_object lean_box_word lean_fields_named lean_field_named lean_field_place_named \
     lean_find_method_named";

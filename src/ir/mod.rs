@@ -219,6 +219,10 @@ impl Type {
 
 impl Function {
     /// Whether it only defines things, so that making it fast would cost more than it saves.
+    pub fn has_native_entry(&self) -> bool {
+        self.fast.is_some() && !self.kind.can_suspend()
+    }
+
     pub fn runs_once(&self) -> bool {
         matches!(self.kind, FunctionKind::Module | FunctionKind::Class) || self.name == "__annotate__"
     }

@@ -51,6 +51,7 @@ rows! {
     GLOBAL_AT: lookup global_at(1) -> Object;
     CLOSURE_CELL: pure closure_cell(2) -> Object;
     DEFAULT: lookup default(2) -> Object;
+    KEYWORD_DEFAULT: lookup keyword_default(2) -> Object;
     IS_STARTING: pure is_starting(0) -> Flag;
     TAKE_LOCAL: pure take_local(1) -> Object;
     YIELD_WORD: new yield_word(1) -> Word;
@@ -123,6 +124,8 @@ rows! {
     SHIFT_LEFT_INT: guard shift_left_int(2) -> Int;
     SHIFT_RIGHT_INT: guard shift_right_int(2) -> Int;
     ABSOLUTE_INT: guard absolute_int(1) -> Int;
+    COMMON_DIVISOR: guard common_divisor(2) -> Int;
+    INT_ROOT: guard int_root(1) -> Int;
     FLOOR_DIVIDE_UINT: guard floor_divide_uint(2) -> UInt;
     MODULO_UINT: guard modulo_uint(2) -> UInt;
     SHIFT_RIGHT_UINT: pure shift_right_uint(2) -> UInt;

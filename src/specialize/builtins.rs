@@ -11,8 +11,8 @@ const MOST_COMPARED: usize = 4;
 
 /// Whether a name is worth an assumption.
 pub fn is_specialized(name: &str) -> bool {
-    const NAMES: &str = "len abs min max int float bool str round ord chr set divmod isinstance sum any all super range enumerate zip reversed \
-        math math.floor math.ceil math.trunc math.isnan math.isinf math.isfinite";
+    const NAMES: &str = "len abs min max int float bool str round ord chr set type divmod isinstance sum any all super range enumerate zip reversed \
+        math math.floor math.ceil math.trunc math.isnan math.isinf math.isfinite math.gcd math.isqrt";
     NAMES.split_whitespace().any(|known| known == name) || math_row(name).is_some()
 }
 
@@ -64,6 +64,14 @@ impl Specializer<'_> {
                 let word = self.foreign_on_objects(call, &p::SUM, &[builtin, items]);
                 return Some(self.add_word(word, Hint::Unknown));
             }
+            ("type", &[value], _) if self[value].holder.object().is_some() => {
+                let class = self.class_object(value);
+                return Some(self.add(Value::object(Holder::Borrowed(class), None, Hint::Mixed)));
+            }
+            ("math.gcd", &[_, right], Some(Kind::Int)) if self.expected_number(right) == Some(Kind::Int) => {
+                (Kind::Int, self.guard_on_ints(&p::COMMON_DIVISOR, args))
+            }
+            ("math.isqrt", [_], Some(Kind::Int)) => (Kind::Int, self.guard_on_ints(&p::INT_ROOT, args)),
             ("set", [], _) => return Some(self.add_blank(Exact::Set)),
             ("bool", &[value], _) => (Kind::Bool, self.truth(value)?),
             ("ord", &[text], _) if self.expected_class(text) == Some(Exact::Str) => {

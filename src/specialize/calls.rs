@@ -174,7 +174,10 @@ impl Specializer<'_> {
         keywords: &[&str],
     ) -> Option<ValueId> {
         let callee = &self.knowledge.module.functions[id];
-        let usage = self.knowledge.usages[id].as_ref().filter(|_| callee.kind == FunctionKind::Plain)?;
+        let usage = self.knowledge.usages[id].as_ref();
+        if callee.signature.count() > MOST_PARAMETERS {
+            return None;
+        }
         let args = self.arrange(function, id, args, keywords)?;
         if self.may_inline(id)
             && let Some(result) = self.attempt(|this| this.inline(function, id, &args))
@@ -182,17 +185,13 @@ impl Specializer<'_> {
             return Some(result);
         }
         let outlives = |(local, &arg): (LocalId, &ValueId)| {
-            usage.is_rebound(local)
+            usage.is_none_or(|usage| usage.is_rebound(local))
                 && self[arg].holder.is_owned()
                 && !self[arg].hint.is_number()
                 && !self.here.state.is_inert(arg)
                 && self.dies_here(arg, None)
         };
         if callee.locals.keys().zip(&args).any(outlives) {
-            return None;
-        }
-        // Without a fast body of its own, the callee would be called with these as positional arguments.
-        if callee.signature.keyword_only > 0 {
             return None;
         }
         let words = self.lend_all(call, &args, Some(id));
@@ -213,14 +212,18 @@ impl Specializer<'_> {
             callee.locals.values().take(signature.count()).map(|local| local.name.as_str()).collect();
         let positional = signature.positional as usize;
         let given = match_arguments(&names, positional, signature.positional_only as usize, &args, keywords)?;
-        if signature.star || signature.double_star || given[positional..].contains(&None) {
+        if signature.star || signature.double_star {
             return None;
         }
         let complete = |(local, argument): (LocalId, Option<ValueId>)| {
             argument.unwrap_or_else(|| {
-                let (object, from_end) =
-                    (self.object(function), positional as i64 - i64::from(local.as_u32()));
-                let default = self.guard(&p::DEFAULT, &[object, Operand::Int(from_end)]);
+                let (object, index) = (self.object(function), local.as_u32() as usize);
+                let default = if index < positional {
+                    self.guard(&p::DEFAULT, &[object, Operand::Int((positional - index) as i64)])
+                } else {
+                    let name = self.constant(Constant::str(names[index]));
+                    self.guard(&p::KEYWORD_DEFAULT, &[object, name])
+                };
                 self.add(Value::object(
                     Holder::Borrowed(default),
                     None,

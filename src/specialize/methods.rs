@@ -392,7 +392,7 @@ impl Specializer<'_> {
         })
     }
 
-    fn class_object(&mut self, id: ValueId) -> Operand {
+    pub fn class_object(&mut self, id: ValueId) -> Operand {
         if let Kind::Instance(..) = self[id].kind {
             return self.object(self[id].parts[0]);
         }

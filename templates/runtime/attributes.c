@@ -154,17 +154,25 @@ OPH_INLINE PyObject *oph_module_value(PyObject *dict, oph_site *site)
     return index < 0 ? NULL : entries[index].value;
 }
 
-int oph_peek_attribute(PyObject *object, PyObject *name, PyObject **value)
+/* The site for a name that is given at run time; null unless it is interned. It is good until the next call. */
+OPH_INLINE oph_site *oph_site_named(PyObject *name)
 {
     /* These own their names, so that no other str can come to have the address of one. */
     static oph_site sites[128];
-    int unsure = 0;
-    if (!PyUnicode_CheckExact(name) || !PyUnicode_CHECK_INTERNED(name)) return -1;
-    oph_site *known = &sites[(size_t)oph_known_hash(name) % 128];
-    if (known->name != name) {
-        Py_XSETREF(known->name, Py_NewRef(name));
-        known->version = 0;
+    if (!PyUnicode_CheckExact(name) || !PyUnicode_CHECK_INTERNED(name)) return NULL;
+    oph_site *site = &sites[(size_t)oph_known_hash(name) % 128];
+    if (site->name != name) {
+        Py_XSETREF(site->name, Py_NewRef(name));
+        site->version = 0;
     }
+    return site;
+}
+
+int oph_peek_attribute(PyObject *object, PyObject *name, PyObject **value)
+{
+    oph_site *known = oph_site_named(name);
+    int unsure = 0;
+    if (!known) return -1;
     if (!known->version || !oph_site_is_current(known, Py_TYPE(object))) oph_learn_attribute(Py_TYPE(object), known);
     if ((*value = oph_plain_attribute(object, known))) return 1;
     if (!oph_is_on_instance(known) || Py_TYPE(object)->tp_getattro != PyObject_GenericGetAttr) return -1;

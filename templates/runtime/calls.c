@@ -107,8 +107,10 @@ static OPH_NOINLINE PyObject *oph_call_binding(OPH_CALL_PARAMETERS)
     oph_spec *spec = function->spec;
     int total = oph_parameter_count(spec);
     PyObject *parameters[total + 1], *result = NULL;
-    int is_bound = ((OPH_FAST && spec->code) || oph_prepare(spec) == 0) &&
-                   oph_bind_arguments(function, args, count - oph_keyword_count(kwnames), kwnames, parameters) == 0;
+    int is_bound = (OPH_FAST && spec->code) || oph_prepare(spec) == 0;
+    if (is_bound && !kwnames && count == total && count == spec->positional) {
+        for (int i = 0; i < total; i++) parameters[i] = Py_NewRef(args[i]);
+    } else is_bound = is_bound && oph_bind_arguments(function, args, count - oph_keyword_count(kwnames), kwnames, parameters) == 0;
     oph_drop_all_taken(args, taken >> 2);
     if (!is_bound) result = NULL;
     else if (spec->kind > OPH_PLAIN) result = oph_new_generator(f->ts, function, parameters);
@@ -190,16 +192,32 @@ OPH_INLINE int oph_is_called_plainly(PyTypeObject *type)
            (type->tp_flags & (Py_TPFLAGS_HEAPTYPE | Py_TPFLAGS_IS_ABSTRACT)) == Py_TPFLAGS_HEAPTYPE;
 }
 
+/* The commonest calls of the builtin classes need no more than a look at the argument. */
+static OPH_NOINLINE PyObject *oph_call_builtin_class(OPH_CALL_PARAMETERS)
+{
+    PyTypeObject *type = (PyTypeObject *)callable;
+    PyObject *result;
+    if (count != 1 || kwnames) return oph_call_foreign(OPH_CALL_ARGUMENTS);
+    if (type == &PyType_Type) result = Py_NewRef(Py_TYPE(args[0]));
+    else if (Py_IS_TYPE(args[0], type) && (type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type || type == &PyTuple_Type))
+        result = Py_NewRef(args[0]);
+    else if (type == &PyUnicode_Type && oph_is_compact_int(args[0])) result = oph_int_text(oph_compact_value(args[0]));
+    else if ((type != &PyList_Type && type != &PyTuple_Type) || !oph_is_generator(args[0])) return oph_call_foreign(OPH_CALL_ARGUMENTS);
+    else if ((result = oph_collect(f, args[0])) && type == &PyTuple_Type) result = oph_list_to_tuple(result);
+    return oph_end_call(result, callable, args, taken);
+}
+
+/* Makes a dataclass or a named tuple without calling it. Returns 0, with nothing done, for any other call. */
+static int oph_make_record(PyTypeObject *type, PyObject **args, Py_ssize_t count, PyObject *kwnames, PyObject **result);
+
 static OPH_NOINLINE PyObject *oph_call_class(OPH_CALL_PARAMETERS)
 {
     PyTypeObject *type = (PyTypeObject *)callable;
     PyObject *initialiser = oph_is_called_plainly(type) ? oph_special_member(type, OPH_INIT) : NULL, *result = NULL;
-    if (!initialiser || !(oph_is_function(initialiser) || PyFunction_Check(initialiser))) {
-        if ((type != &PyList_Type && type != &PyTuple_Type) || count != 1 || kwnames || !oph_is_generator(args[0]))
-            return oph_call_foreign(OPH_CALL_ARGUMENTS);
-        if ((result = oph_collect(f, args[0])) && type == &PyTuple_Type) result = oph_list_to_tuple(result);
+    int is_interpreted = initialiser && PyFunction_Check(initialiser);
+    if ((is_interpreted || PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS)) && oph_make_record(type, args, count, kwnames, &result))
         return oph_end_call(result, callable, args, taken);
-    }
+    if (!initialiser || !(is_interpreted || oph_is_function(initialiser))) return oph_call_foreign(OPH_CALL_ARGUMENTS);
     Py_INCREF(initialiser);
     PyObject *instance = args[-1] = oph_blank_instance(type);
     if (instance && oph_is_function(initialiser)) result = oph_call_function(f, initialiser, kwnames, args - 1, count + 1, 0);
@@ -276,7 +294,8 @@ OPH_INLINE PyObject *oph_dispatch(OPH_CALL_PARAMETERS)
 #if OPH_FAST
     if (PyCFunction_CheckExact(callable)) return oph_call_builtin(OPH_CALL_ARGUMENTS);
     if (Py_IS_TYPE(callable, &PyMethodDescr_Type)) return oph_call_builtin_method(OPH_CALL_ARGUMENTS);
-    return PyType_Check(callable) ? oph_call_class(OPH_CALL_ARGUMENTS) : oph_call_other(OPH_CALL_ARGUMENTS);
+    if (!PyType_Check(callable)) return oph_call_other(OPH_CALL_ARGUMENTS);
+    return ((PyTypeObject *)callable)->tp_flags & Py_TPFLAGS_HEAPTYPE ? oph_call_class(OPH_CALL_ARGUMENTS) : oph_call_builtin_class(OPH_CALL_ARGUMENTS);
 #else
     return oph_call_foreign(OPH_CALL_ARGUMENTS);
 #endif

@@ -232,7 +232,9 @@ PyObject *oph_new_set(PyObject **items, Py_ssize_t count)
 
 PyObject *oph_new_dict(PyObject **items, Py_ssize_t count)
 {
-    PyObject *dict = PyDict_New();
+    PyObject *dict;
+    if (oph_copy_model_dict(items, count / 2, &dict)) return dict;
+    dict = PyDict_New();
     for (Py_ssize_t i = 0; dict && i < count; i += 2)
         if (oph_dict_put(dict, items[i], items[i + 1]) < 0) Py_CLEAR(dict);
     oph_release_items(items, count);

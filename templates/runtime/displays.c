@@ -85,10 +85,30 @@ PyObject *oph_build_table(PyObject *description)
     return !items || tag == '[' ? items : tag == '(' ? oph_list_to_tuple(items) : dict_from_list(items);
 }
 
+/* Steals `middle`, an empty list, and gives it `count` items. */
+static int split_sequence(PyObject **source, Py_ssize_t before, Py_ssize_t count, Py_ssize_t after, PyObject *middle, PyObject **items)
+{
+    Py_ssize_t room = (count + after + 1) & ~(Py_ssize_t)1;
+    if (room && !(oph_list_items(middle) = PyMem_New(PyObject *, room))) return Py_DECREF(middle), PyErr_NoMemory(), -1;
+    ((PyListObject *)middle)->allocated = room;
+    oph_size(middle) = count;
+    for (Py_ssize_t i = 0; i < before; i++) *items++ = Py_NewRef(*source++);
+    for (Py_ssize_t i = 0; i < count; i++) oph_list_items(middle)[i] = Py_NewRef(*source++);
+    *items++ = middle;
+    for (Py_ssize_t i = 0; i < after; i++) *items++ = Py_NewRef(*source++);
+    return 0;
+}
+
 int oph_unpack_starred(PyObject *iterable, Py_ssize_t before, Py_ssize_t after, PyObject **items)
 {
     PyObject *iterator, *middle = NULL;
     Py_ssize_t taken = 0, left;
+    if (OPH_FAST && (PyTuple_CheckExact(iterable) || PyList_CheckExact(iterable))) {
+        /* Making the list may collect, so the sequence is measured afterwards. */
+        if (!(middle = oph_empty_list())) return -1;
+        if ((left = oph_size(iterable) - before - after) >= 0) return split_sequence(PySequence_Fast_ITEMS(iterable), before, left, after, middle, items);
+        Py_CLEAR(middle);
+    }
     if (cannot_be_iterated(iterable)) {
         PyErr_Format(PyExc_TypeError, "cannot unpack non-iterable %.200s object", Py_TYPE(iterable)->tp_name);
         return -1;

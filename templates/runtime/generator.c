@@ -188,16 +188,9 @@ static OPH_COLD PySendResult refuse_to_resume(oph_generator *generator, int thro
     return *result ? PYGEN_RETURN : PYGEN_ERROR;
 }
 
-PySendResult oph_send_slowly(oph_generator *generator, PyObject *value, PyObject **result)
+/* Sends to an entered generator, and leaves it. */
+OPH_INLINE PySendResult step_entered(oph_generator *generator, PyThreadState *ts, int starts, PyObject *value, PyObject **result)
 {
-    PyThreadState *ts = oph_thread_state();
-    int starts = generator->status == OPH_CREATED;
-    if (generator->status >= OPH_RUNNING) return refuse_to_resume(generator, 0, result);
-    if (starts && value != Py_None) {
-        *result = PyErr_Format(PyExc_TypeError, "can't send non-None value to a just-started %s", generator_noun(generator));
-        return PYGEN_ERROR;
-    }
-    oph_enter_generator(generator, ts);
     if (oph_unlikely(oph_entry_is_slow(ts, &ts))) {
         /* A signal is left to the innermost of a chain of delegates. */
         int status = generator->delegate && oph_recursion_remaining(ts) >= 0 ? oph_check_stack() : oph_enter_slowly(ts);
@@ -214,6 +207,32 @@ PySendResult oph_send_slowly(oph_generator *generator, PyObject *value, PyObject
         *result = resume_body(generator, *result);
     }
     return oph_settle_generator(generator, result);
+}
+
+#define passes_straight_on(generator) \
+    ((generator)->delegate && !(generator)->spec->trace && is_driven_directly((generator)->delegate) && \
+     as_generator((generator)->delegate)->status == OPH_SUSPENDED)
+
+PySendResult oph_send_slowly(oph_generator *generator, PyObject *value, PyObject **result)
+{
+    PyThreadState *ts = oph_thread_state();
+    int starts = generator->status == OPH_CREATED;
+    if (generator->status >= OPH_RUNNING) return refuse_to_resume(generator, 0, result);
+    if (starts && value != Py_None) {
+        *result = PyErr_Format(PyExc_TypeError, "can't send non-None value to a just-started %s", generator_noun(generator));
+        return PYGEN_ERROR;
+    }
+    /* A chain of delegates is walked in a loop. The way back is the thread's stack of handled exceptions. */
+    oph_generator *inner = generator;
+    oph_enter_generator(inner, ts);
+    while (passes_straight_on(inner) && oph_recursion_remaining(ts) >= 0) oph_enter_generator(inner = as_generator(inner->delegate), ts);
+    PySendResult outcome = step_entered(inner, ts, starts, value, result);
+    while (inner != generator) {
+        inner = as_generator((char *)ts->exc_info - offsetof(oph_generator, handled));
+        if (outcome == PYGEN_NEXT) oph_leave_generator(inner, ts);
+        else *result = resume_body(inner, *result), outcome = oph_settle_generator(inner, result);
+    }
+    return outcome;
 }
 
 /* Throws the error that is set into the body itself, past any delegate. */

@@ -154,8 +154,11 @@ static int oph_sets_fields_only(oph_class_site *site, PyObject *names, int is_fr
     if (is_frozen && PyUnicode_CompareWithASCIIString(oph_tuple_item(code->co_names, 0), "__setattr__") != 0) return 0;
     for (int i = 0; i < code->co_nfreevars; i++)
         if (!oph_note_free_variable(site, names, oph_local_name(code, count + 1 + i), i)) return 0;
-    for (Py_ssize_t i = 0; i < count && !is_frozen; i++)
-        if (PyUnicode_Compare(PyTuple_GET_ITEM(code->co_names, i), PyList_GET_ITEM(names, i)) != 0) return 0;
+    /* An `InitVar` is a parameter that is not stored. */
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *name = PyList_GET_ITEM(names, i);
+        if (is_frozen ? PySequence_Contains(code->co_consts, name) != 1 : PyUnicode_Compare(PyTuple_GET_ITEM(code->co_names, i), name) != 0) return 0;
+    }
     return 1;
 }
 

@@ -9,7 +9,7 @@ static PyMethodDef *oph_find_definition(PyMethodDef *table, const char *name)
 
 static int oph_find_shortcuts(oph_shortcut_table *table)
 {
-    static const char names[][11] = {"", "isinstance", "len", "hasattr", "getattr", "any", "all", "sum", "min", "max", "sorted"};
+    static const char names[][11] = {"", "isinstance", "len", "hasattr", "getattr", "setattr", "any", "all", "sum", "min", "max", "sorted"};
     PyObject *module = PyImport_ImportModule("builtins");
     if (!module) return -1;
     table->builtins = oph_is_standard_module(module, "builtins", strlen("builtins")) ? PyModule_GetDef(module)->m_methods : NULL;
@@ -74,6 +74,7 @@ static OPH_NOINLINE int oph_take_join_shortcut(oph_frame *f, PyObject *separator
 int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject **args, Py_ssize_t count, PyObject *kwnames, PyObject **result)
 {
     PyObject *value;
+    oph_site *site;
     int64_t number;
     if (shortcut >= OPH_MIN && shortcut <= OPH_LIST_SORT) return oph_take_ordering_shortcut(f, shortcut, callable, args, count, kwnames, result);
     if (kwnames) return 0;
@@ -87,6 +88,10 @@ int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject *
     case OPH_GETATTR:
         return (count == 2 || count == 3) && oph_peek_attribute(args[0], args[1], &value) > 0 && (value || count == 3) &&
                (*result = Py_NewRef(value ? value : args[2]), 1);
+    case OPH_SETATTR:
+        if (count != 3 || !(site = oph_site_named(args[1])) || Py_TYPE(args[0])->tp_setattro != PyObject_GenericSetAttr) return 0;
+        if (!site->version || !oph_site_is_current(site, Py_TYPE(args[0]))) oph_learn_attribute(Py_TYPE(args[0]), site);
+        return site->version && (*result = oph_set_attr(args[0], site, args[2], 0) < 0 ? NULL : Py_NewRef(Py_None), 1);
     case OPH_ANY:
     case OPH_ALL:
         return count == 1 && (number = shortcut == OPH_ANY ? oph_any(args[0]) : oph_all(args[0]), *result = oph_flag_object(number), 1);

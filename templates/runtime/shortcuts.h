@@ -7,6 +7,7 @@ enum {
     OPH_LENGTH,
     OPH_HASATTR,
     OPH_GETATTR,
+    OPH_SETATTR,
     OPH_ANY,
     OPH_ALL,
     OPH_SUM,

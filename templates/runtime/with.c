@@ -45,6 +45,16 @@ PyObject *oph_enter_with(PyObject *manager, int is_async, PyObject **exit, unsig
 {
     const int first = OPH_PYTHON(14) ? EXIT_METHOD : ENTER_METHOD;
     PyObject *methods[2] = {NULL, NULL}, *result = NULL;
+#if OPH_FAST
+    PyObject *enter = is_async ? NULL : oph_special_method(Py_TYPE(manager), OPH_ENTER);
+    /* Binding a method could collect on 3.11, and so change the class. */
+    if (OPH_PYTHON(12) && enter && (*exit = oph_special_method(Py_TYPE(manager), OPH_EXIT))) {
+        if ((*exit = oph_new_method(*exit, manager))) result = oph_call_special(enter, manager, NULL, NULL);
+        oph_drop_taken(taken, 0, manager);
+        if (!result) Py_CLEAR(*exit);
+        return result;
+    }
+#endif
     int found = (methods[first] = require_manager_method(manager, is_async, first)) &&
                 (methods[!first] = require_manager_method(manager, is_async, !first));
     oph_drop_taken(taken, 0, manager);
@@ -61,8 +71,8 @@ PyObject *oph_call_exit(PyObject *exit, PyObject *exception)
     PyObject *args[] = {NULL, exception ? (PyObject *)Py_TYPE(exception) : Py_None, exception ? exception : Py_None,
                         traceback ? traceback : Py_None};
     PyObject *result = PyObject_Vectorcall(exit, args + 1, 3 | PY_VECTORCALL_ARGUMENTS_OFFSET, NULL);
-    oph_release(traceback);
-    Py_DECREF(exit);
+    oph_let_go_if_any(traceback);
+    oph_let_go(exit);
     return result;
 }
 

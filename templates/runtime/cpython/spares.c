@@ -180,6 +180,52 @@ OPH_INLINE PyObject *oph_blank_instance(PyTypeObject *type)
 }
 #endif
 
+/* ---- Dicts whose keys are literal text. A copy of an earlier one spares the hashing, and the growing. ---- */
+
+#if OPH_KEEPS_SPARES
+#define oph_text_entries(dict) ((oph_text_entry *)oph_entries_of(oph_keys_of(dict)))
+
+/* The keys of `items`, with no values; null unless they are distinct and interned. */
+static OPH_COLD PyObject *oph_make_model_dict(PyObject **items, Py_ssize_t size)
+{
+    PyObject *model = PyDict_New();
+    for (Py_ssize_t i = 0; model && i < size; i++)
+        if (!PyUnicode_CheckExact(items[2 * i]) || !PyUnicode_CHECK_INTERNED(items[2 * i]) || PyDict_SetItem(model, items[2 * i], Py_None) < 0 ||
+            oph_dict_length(model) <= i)
+            Py_CLEAR(model);
+    return PyErr_Clear(), model;
+}
+
+/* Steals keys and values in turn, or returns 0 with nothing done. */
+static int oph_copy_model_dict(PyObject **items, Py_ssize_t size, PyObject **result)
+{
+    enum { MODELS = 64, FEWEST_KEYS = 3, MISSES_PER_MODEL = 32 };
+    static PyObject *models[MODELS];
+    static unsigned char misses[MODELS];
+    if (size < FEWEST_KEYS) return 0;
+    size_t index = ((uintptr_t)items[0] / 16 * 31 + (uintptr_t)items[2 * size - 2] / 16 + (size_t)size) % MODELS;
+    PyObject *model = models[index];
+    int fits = model && oph_dict_length(model) == size, holds_containers = 0;
+    for (Py_ssize_t i = 0; fits && i < size; i++) fits = oph_text_entries(model)[i].key == items[2 * i];
+    if (!fits) {
+        if (++misses[index] % MISSES_PER_MODEL == 0 && (model = oph_make_model_dict(items, size))) Py_XSETREF(models[index], model);
+        return 0;
+    }
+    Py_INCREF(model);
+    *result = PyDict_Copy(model);
+    Py_DECREF(model);
+    for (Py_ssize_t i = 0; i < size; i++) {
+        holds_containers |= oph_may_be_tracked(items[2 * i + 1]);
+        oph_let_go(items[2 * i]);
+        oph_let_go(*result ? oph_exchange(&oph_text_entries(*result)[i].value, items[2 * i + 1]) : items[2 * i + 1]);
+    }
+    if (*result && holds_containers && !oph_is_tracked(*result)) PyObject_GC_Track(*result);
+    return 1;
+}
+#else
+#define oph_copy_model_dict(items, size, result) 0
+#endif
+
 /* ---- Freeing. Each of these returns 0, with nothing done, if the object needs a proper end. ---- */
 
 #if OPH_KEEPS_SPARES

@@ -45,6 +45,25 @@ OPH_INLINE int oph_modulo_int(int64_t a, int64_t b, int64_t *result)
     return b != 0 && a != INT64_MIN && (*result = oph_floor_remainder(a, b), 1);
 }
 
+OPH_INLINE int oph_common_divisor(int64_t a, int64_t b, int64_t *result)
+{
+    uint64_t left = a < 0 ? 0 - (uint64_t)a : (uint64_t)a, right = b < 0 ? 0 - (uint64_t)b : (uint64_t)b;
+    while (right) {
+        uint64_t remainder = left % right;
+        left = right;
+        right = remainder;
+    }
+    return *result = (int64_t)(left & INT64_MAX), left <= INT64_MAX;
+}
+
+/* The root of the nearest double is at most one too large, and never too small. */
+OPH_INLINE int oph_int_root(int64_t value, int64_t *result)
+{
+    uint64_t root = value > 0 ? (uint64_t)sqrt((double)value) : 0;
+    *result = (int64_t)(root - (root * root > (uint64_t)value));
+    return value >= 0;
+}
+
 OPH_INLINE int oph_power_int(int64_t base, int64_t exponent, int64_t *result)
 {
     if (exponent == 2) return oph_multiply_int(base, base, result);

@@ -343,7 +343,7 @@ static int oph_start_exit(oph_frame *f, oph_frame *caller, oph_function *functio
 int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function, oph_saved *saved, const char *program,
                         const char *ways_back)
 {
-    enum { LASTING_NANOSECONDS = 700 };
+    enum { LASTING_NANOSECONDS = 1500 };
     oph_spec *spec = function->spec;
     PyObject *result = NULL;
     /* No program: a generator goes on where its generic body was suspended. */

@@ -114,6 +114,13 @@ OPH_INLINE PyObject *oph_default(PyObject *callee, Py_ssize_t from_end)
     return defaults && oph_size(defaults) >= from_end ? oph_tuple_items(defaults)[oph_size(defaults) - from_end] : NULL;
 }
 
+/* The same for a parameter that can only be named. */
+OPH_INLINE PyObject *oph_keyword_default(PyObject *callee, PyObject *name)
+{
+    PyObject *defaults = ((oph_function *)callee)->kwdefaults, **place = defaults ? oph_dict_find(defaults, oph_object_word(name)) : NULL;
+    return place ? *place : NULL;
+}
+
 /* Runs a call whose arguments are in `saved` some other way, as its entry's guards have failed. The bits
    of `objects` name the parameters that must not be tagged. */
 OPH_API OPH_COLD oph_word oph_decline_call(oph_frame *caller, oph_function *function, oph_saved *saved, int objects);

@@ -146,7 +146,8 @@ oph_method_way *oph_learn_method(PyObject *object, oph_method_way *way, PyObject
     }
     else if (oph_is_function(found) && oph_is_ready(found)) {
         spec = ((oph_function *)found)->spec;
-        if (spec->native_arity == count + 1 && spec->positional == count) entry = spec->native;
+        if (spec->positional == count && oph_parameter_count(spec) == count)
+            entry = spec->native_arity ? spec->native : oph_in_shared_code(direct_entries)[count];
     }
     else return NULL;
     int has_layout = spec && spec->owner_fields && hiding == OPH_VALUES_MAY_HIDE && key != OPH_NO_WAY && oph_has_values(object) &&

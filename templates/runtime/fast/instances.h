@@ -223,6 +223,8 @@ OPH_INLINE int oph_starts_with_names(PyObject *match_args, PyObject *names, int 
     return count == 0;
 }
 
+#define OPH_MOST_MADE_FIELDS 16
+
 /* A class whose instances are made by allocating them and setting their fields. */
 typedef struct {
     PyTypeObject *type;
@@ -235,10 +237,10 @@ typedef struct {
     /* The default that stands for a field's factory; may be null. Borrowed. */
     PyObject *factory_mark;
     /* For each field, one more than the index of its factory in the initialiser's closure, or 0. */
-    uint8_t factories[16];
+    uint8_t factories[OPH_MOST_MADE_FIELDS];
     int has_slots, tuple_size;
     /* For each field, its index among the values, or else among the words of the object. */
-    uint8_t places[16];
+    uint8_t places[OPH_MOST_MADE_FIELDS];
 } oph_class_site;
 
 OPH_API OPH_COLD void oph_learn_class(oph_class_site *site, PyObject *class, const char *fields);

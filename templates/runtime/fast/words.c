@@ -78,35 +78,48 @@ static OPH_NOINLINE oph_word oph_call_boxed(oph_frame *f, PyObject *callable, co
     return oph_object_word(oph_call(f, callable, NULL, args + 1, count, taken << 2));
 }
 
+/* For a function that is prepared and outlives the call, with a word for each of its parameters. */
+static OPH_NOINLINE oph_word oph_start_with_words(oph_frame *f, oph_function *function, const oph_word *words, int count)
+{
+    PyObject *parameters[OPH_MOST_WORDS];
+    oph_show_frames(f);
+    if (oph_box_words(words, count, parameters) < 0) return 0;
+    return oph_object_word(function->spec->kind > OPH_PLAIN ? oph_new_generator(f->ts, function, parameters)
+                                                            : oph_run_generic(f->ts, function, parameters, count));
+}
+
 /* `words[0]` is not one of them, and makes room for the `self` of a bound method. */
 static OPH_NOINLINE oph_word oph_call_with_words(oph_frame *f, PyObject *callable, oph_word *words, int count)
 {
-    PyObject *function = PyMethod_Check(callable) ? PyMethod_GET_FUNCTION(callable) : NULL;
-    oph_spec *spec = function && oph_is_function(function) ? ((oph_function *)function)->spec : NULL;
-    if (!spec || spec->native_arity != count + 2 || spec->plain_arity != count + 2 || !oph_has_credit(spec))
+    int is_bound = PyMethod_Check(callable), total = count + is_bound;
+    oph_function *function = (oph_function *)(is_bound ? PyMethod_GET_FUNCTION(callable) : callable);
+    oph_spec *spec = oph_is_function(function) ? function->spec : NULL;
+    if (!spec || !spec->code || total > OPH_MOST_WORDS || spec->positional != total || oph_parameter_count(spec) != total)
         return oph_call_boxed(f, callable, words + 1, count);
-    words[0] = oph_object_word(PyMethod_GET_SELF(callable));
-    return oph_enter_native(f, (oph_function *)function, words, count + 1);
+    if (is_bound) words[0] = oph_object_word(PyMethod_GET_SELF(callable));
+    if (spec->native_arity && oph_has_credit(spec)) return oph_enter_native(f, function, words + !is_bound, total);
+    return oph_start_with_words(f, function, words + !is_bound, total);
 }
 
-#define OPH_BOXING_ENTRY(count, parameters, ...) \
+#define OPH_ENTRIES(count, parameters, ...) \
     static oph_word oph_boxing_entry_##count parameters \
     { \
         oph_word words[1 + OPH_MOST_WORDS]; \
         memcpy(words, (oph_word[]){__VA_ARGS__}, (1 + count) * sizeof *words); \
         return oph_call_with_words(caller, (PyObject *)callable, words, count); \
-    }
+    } \
+    static oph_word oph_direct_entry_##count parameters { return oph_start_with_words(caller, callable, (oph_word[]){__VA_ARGS__} + 1, count); }
 #define OPH_HEAD oph_frame *caller, oph_function *callable
 
-OPH_BOXING_ENTRY(0, (OPH_HEAD), 0)
-OPH_BOXING_ENTRY(1, (OPH_HEAD, OPH_W a), 0, a)
-OPH_BOXING_ENTRY(2, (OPH_HEAD, OPH_W a, OPH_W b), 0, a, b)
-OPH_BOXING_ENTRY(3, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c), 0, a, b, c)
-OPH_BOXING_ENTRY(4, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d), 0, a, b, c, d)
-OPH_BOXING_ENTRY(5, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e), 0, a, b, c, d, e)
-OPH_BOXING_ENTRY(6, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f), 0, a, b, c, d, e, f)
-OPH_BOXING_ENTRY(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g), 0, a, b, c, d, e, f, g)
-OPH_BOXING_ENTRY(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), 0, a, b, c, d, e, f, g, h)
+OPH_ENTRIES(0, (OPH_HEAD), 0)
+OPH_ENTRIES(1, (OPH_HEAD, OPH_W a), 0, a)
+OPH_ENTRIES(2, (OPH_HEAD, OPH_W a, OPH_W b), 0, a, b)
+OPH_ENTRIES(3, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c), 0, a, b, c)
+OPH_ENTRIES(4, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d), 0, a, b, c, d)
+OPH_ENTRIES(5, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e), 0, a, b, c, d, e)
+OPH_ENTRIES(6, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f), 0, a, b, c, d, e, f)
+OPH_ENTRIES(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g), 0, a, b, c, d, e, f, g)
+OPH_ENTRIES(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), 0, a, b, c, d, e, f, g, h)
 
 /* For a method of a builtin class, whose first word is an instance of that. */
 OPH_INLINE oph_word oph_call_builtin_with_words(oph_frame *f, oph_function *method, const oph_word *words, int count)
@@ -139,10 +152,11 @@ const oph_native oph_builtin_entries[OPH_MOST_BUILTIN_WORDS] = {
     (oph_native)oph_builtin_entry_1, (oph_native)oph_builtin_entry_2, (oph_native)oph_builtin_entry_3, (oph_native)oph_builtin_entry_4,
 };
 
-const oph_native oph_boxing_entries[OPH_MOST_WORDS + 1] = {
-    (oph_native)oph_boxing_entry_0, (oph_native)oph_boxing_entry_1, (oph_native)oph_boxing_entry_2,
-    (oph_native)oph_boxing_entry_3, (oph_native)oph_boxing_entry_4, (oph_native)oph_boxing_entry_5,
-    (oph_native)oph_boxing_entry_6, (oph_native)oph_boxing_entry_7, (oph_native)oph_boxing_entry_8,
-};
+#define OPH_ENTRY_TABLE(entry) \
+    {(oph_native)entry##0, (oph_native)entry##1, (oph_native)entry##2, (oph_native)entry##3, (oph_native)entry##4, \
+     (oph_native)entry##5, (oph_native)entry##6, (oph_native)entry##7, (oph_native)entry##8}
+
+const oph_native oph_boxing_entries[OPH_MOST_WORDS + 1] = OPH_ENTRY_TABLE(oph_boxing_entry_);
+const oph_native oph_direct_entries[OPH_MOST_WORDS + 1] = OPH_ENTRY_TABLE(oph_direct_entry_);
 
 #endif

@@ -238,6 +238,8 @@ OPH_API int oph_discard_slowly(oph_word word);
 
 /* For each number of words, an entry that boxes them and calls any callable. */
 OPH_API const oph_native oph_boxing_entries[OPH_MOST_WORDS + 1];
+/* The same for a pinned function that has no native entry, with a word for each parameter. */
+OPH_API const oph_native oph_direct_entries[OPH_MOST_WORDS + 1];
 /* The same, from one word, for a method of a builtin class. */
 #define OPH_MOST_BUILTIN_WORDS 4
 OPH_API const oph_native oph_builtin_entries[OPH_MOST_BUILTIN_WORDS];
