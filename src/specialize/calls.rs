@@ -116,7 +116,7 @@ impl Specializer<'_> {
     fn dispatch(&mut self, call: &Call, method: ValueId, args: &[ValueId], likely: &[FuncId]) -> ValueId {
         let (at, hint) = (self.position(), self.result_hint(call));
         let can_inline = self.depth() == 0 && hint.container() != Some(Container::Record);
-        let mut arms = Vec::new();
+        let (mut arms, mut known) = (Vec::new(), self.here.state.facts.clone());
         for &id in likely.iter().filter(|_| can_inline) {
             let mut otherwise = None;
             let result = self.attempt(|this| {
@@ -135,6 +135,8 @@ impl Specializer<'_> {
             return result;
         }
         self.finish_arm(call, result, &hint);
+        known.retain(|fact| arms.iter().all(|arm| arm.state.facts.contains(fact)));
+        self.recheck_fields(&known);
         arms.push(self.here.clone());
         self.merge(arms);
         self.nothing()

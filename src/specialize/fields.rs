@@ -159,8 +159,25 @@ impl Specializer<'_> {
         placed.is_stored |= is_stored;
         let (object, names) = (self.object(receiver), Operand::Site(site));
         let args = [object, names, mask, names, storage, Operand::Int(0)];
-        let fields = self.recall(site, object, |this| this.compute(&p::FIELDS, &args));
+        let fields = self.recall(site, object, |this| {
+            let fields = this.compute(&p::FIELDS, &args);
+            this.field_checks.insert(fields, args);
+            fields
+        });
         Some([object, fields, names, Operand::Int(index as i64), storage])
+    }
+
+    /// Finds again the fields of the parameters that other arms still know, so that this survives the join.
+    /// The C compiler drops a check that nothing uses.
+    pub fn recheck_fields(&mut self, known: &[Fact]) {
+        for &fact in known {
+            let lasts =
+                self.here.state.values.values().any(|value| value.holder == Holder::Stable(fact.object));
+            if let Some(&args) = self.field_checks.get(&fact.found).filter(|_| lasts) {
+                self.push(Op::Call(Call::new(&p::FIELDS, args.to_vec(), fact.found.reg(), 0)));
+                self.here.state.facts.push(fact);
+            }
+        }
     }
 
     /// Continues where the method that was found for `receiver` is `expected`, and returns the other arm.

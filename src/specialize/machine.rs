@@ -63,6 +63,8 @@ pub struct Specializer<'a> {
     /// For the result of each `isinstance`, its object and its class.
     pub instance_tests: FxHashMap<Operand, (Operand, ClassId)>,
     pub placed: FxHashMap<SiteId, PlacedFields>,
+    /// The arguments of the check that gave each array of fields.
+    pub field_checks: FxHashMap<Operand, [Operand; 6]>,
     pub notes: Notes,
     pub fast: Fast,
     pub constants: IndexSet<Constant, FxBuildHasher>,
@@ -90,6 +92,7 @@ impl<'a> Specializer<'a> {
             exits: Exits::default(),
             instance_tests: FxHashMap::default(),
             placed: FxHashMap::default(),
+            field_checks: FxHashMap::default(),
             notes: Notes::default(),
             fast,
             constants: function.constants.clone(),

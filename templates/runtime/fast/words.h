@@ -190,7 +190,8 @@ OPH_INLINE PyObject *oph_box_word(oph_word word)
 OPH_INLINE oph_word oph_int_word(oph_word box, int64_t value)
 {
     oph_word word;
-    return oph_has_box(box) ? box : oph_likely(oph_tag_int(value, &word)) ? word : oph_object_word(oph_box_int(value));
+    /* A word that stands beside an int is that int, tagged or boxed, unless it is 0. */
+    return box ? box : oph_likely(oph_tag_int(value, &word)) ? word : oph_object_word(oph_box_int(value));
 }
 
 OPH_INLINE oph_word oph_float_word(oph_word box, double value)
@@ -228,7 +229,10 @@ OPH_INLINE oph_word *oph_take_tuple(oph_word word, int count)
     return oph_spread_of(word)->count == count ? oph_spread_of(word)->items : NULL;
 }
 
-OPH_INLINE oph_word oph_settle_result(oph_word word) { return oph_unlikely(oph_is_spread(word)) ? oph_object_word(oph_box_tagged(word)) : word; }
+OPH_INLINE oph_word oph_settle_result(oph_word word)
+{
+    return !(word & 1) && oph_unlikely(oph_is_spread(word)) ? oph_object_word(oph_box_tagged(word)) : word;
+}
 
 /* For a result that nothing uses. Returns 0 if it stands for an error. */
 OPH_API int oph_discard_slowly(oph_word word);
