@@ -120,6 +120,8 @@ rows! {
     MULTIPLY_INT: guard multiply_int(2) -> Int;
     FLOOR_DIVIDE_INT: guard floor_divide_int(2) -> Int;
     MODULO_INT: guard modulo_int(2) -> Int;
+    WRAP_PRODUCT: pure wrap_product(3) -> UInt;
+    MODULO_PRODUCT: guard modulo_product(4) -> Int;
     POWER_INT: guard power_int(2) -> Int;
     SHIFT_LEFT_INT: guard shift_left_int(2) -> Int;
     SHIFT_RIGHT_INT: guard shift_right_int(2) -> Int;
@@ -160,6 +162,11 @@ rows! {
     // fast/items.h
     HAS_CLASS: guard has_class(2);
     KNOWN_TRUTH: guard known_truth(1) -> Flag;
+    INSTANCE_TRUTH: guard instance_truth(1) -> Flag;
+    TEXT_TRUTH: guard text_truth(1) -> Flag;
+    IS_SEQUENCE: guard is_plain_sequence(1);
+    SEQUENCE_ITEM: pure sequence_item(2) -> Object;
+    COMPARED_INT: guard compared_int(1) -> Int;
     HAS_PATTERN_LENGTH: guard has_pattern_length(3) -> Flag;
     METHOD_OF: new method_of(2) -> Object;
     OBJECT_AT: lookup object_at(1) -> Object;
@@ -212,6 +219,13 @@ rows! {
     IS_INSTANCE: linking is_instance(2) -> Flag;
     ANY: foreign any(1) -> Flag;
     ALL: foreign all(1) -> Flag;
+
+    // cpython/arrays.h
+    ARRAY_INDEX: guard array_index(2) -> Int;
+    ARRAY_INT: guard array_int(2) -> Int;
+    ARRAY_FLOAT: guard array_float(2) -> Float;
+    SET_ARRAY_INT: guard set_array_int(3);
+    SET_ARRAY_FLOAT: guard set_array_float(3);
 
     // fast/text.h
     TEXT_HAS_CHAR: pure text_has_char(2) -> Flag;

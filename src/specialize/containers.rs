@@ -35,7 +35,7 @@ pub fn known_method(class: Exact, name: &str, arguments: usize) -> Option<&'stat
 }
 
 impl Specializer<'_> {
-    fn is_index(&self, id: ValueId) -> bool {
+    pub fn is_index(&self, id: ValueId) -> bool {
         matches!(self.expected_number(id), Some(Kind::Int | Kind::UInt | Kind::Real | Kind::Bool))
     }
 
@@ -63,6 +63,7 @@ impl Specializer<'_> {
         let value = match class {
             Exact::List => Value::object(Holder::Borrowed(load(&p::LIST_ITEM)), None, hint),
             Exact::Tuple => Value::object(Holder::Borrowed(load(&p::TUPLE_ITEM)), None, hint),
+            Exact::Sequence => Value::object(Holder::Borrowed(load(&p::SEQUENCE_ITEM)), None, hint),
             Exact::Str => Value::unboxed(Kind::Char, &[load(&p::TEXT_ITEM)]),
             Exact::Bytes => Value::unboxed(Kind::Int, &[load(&p::BYTES_ITEM)]),
             _ => Value::unboxed(Kind::Int, &[load(&p::BYTEARRAY_ITEM)]),
@@ -89,6 +90,9 @@ impl Specializer<'_> {
         {
             return Some(part);
         }
+        if let Some(item) = self.array_item(container, index) {
+            return Some(item);
+        }
         let is_mapping = self[container].hint.container() == Some(Container::Mapping);
         if is_mapping || (self.expected_class(container) == Some(Exact::Dict) && !self.is_plain_key(index)) {
             let objects = [container, index].map(|id| self.object(id));
@@ -100,7 +104,12 @@ impl Specializer<'_> {
                 let place = self.find(container, index)?;
                 Some(self.load_place(&p::OBJECT_AT, place, self.result_hint(call)))
             }
-            class @ (Exact::List | Exact::Tuple | Exact::Str | Exact::Bytes | Exact::ByteArray)
+            class @ (Exact::List
+            | Exact::Tuple
+            | Exact::Sequence
+            | Exact::Str
+            | Exact::Bytes
+            | Exact::ByteArray)
                 if self.is_index(index) =>
             {
                 let at = self.checked_index(container, class, index);
@@ -120,7 +129,7 @@ impl Specializer<'_> {
         let &[container, index, value] = args else { return None };
         let is_mapping = self[container].hint.container() == Some(Container::Mapping);
         match self.expected_class(container) {
-            Some(Exact::List) if self.is_index(index) => {
+            Some(Exact::List | Exact::Sequence) if self.is_index(index) => {
                 let list = self.as_exact(container, Exact::List);
                 Some(self.store(value, call.on_error, |this| {
                     let at = this.checked_index(container, Exact::List, index);
@@ -143,14 +152,14 @@ impl Specializer<'_> {
                 self.call_foreign(call, &p::DICT_STORE, &[dict, key, value]);
                 Some(self.nothing())
             }
-            _ => None,
+            _ => self.set_array_item(container, index, value),
         }
     }
 
     pub fn get_slice(&mut self, call: &Call, args: &[ValueId]) -> Option<ValueId> {
-        let class = self
-            .expected_class(args[0])
-            .filter(|class| matches!(class, Exact::List | Exact::Tuple | Exact::Str | Exact::Bytes))?;
+        let class = self.expected_class(args[0]).filter(|class| {
+            matches!(class, Exact::List | Exact::Tuple | Exact::Sequence | Exact::Str | Exact::Bytes)
+        })?;
         let is_open = |this: &Self, id: ValueId| this.literal(id) == Some(&Constant::None);
         if !args[1..]
             .iter()
@@ -161,7 +170,7 @@ impl Specializer<'_> {
         let sequence = self.as_exact(args[0], class);
         let [lower, upper] = [(args[1], 0), (args[2], i64::MAX)]
             .map(|(bound, end)| if is_open(self, bound) { Operand::Int(end) } else { self.as_int(bound) });
-        if matches!(class, Exact::List | Exact::Tuple) {
+        if !matches!(class, Exact::Str | Exact::Bytes) {
             self.may_collect();
         }
         let slice = self.allocate(&p::SLICE, &[sequence, lower, upper]);
@@ -181,7 +190,9 @@ impl Specializer<'_> {
         }
         let has_plain_items = self.is_plain(&self[container].hint.item(self.knowledge.outline), 3);
         match if is_frozen_set { Exact::Set } else { self.expected_class(container)? } {
-            class @ (Exact::Tuple | Exact::List) if has_plain_items && self.is_plain_key(item) => {
+            class @ (Exact::Tuple | Exact::List | Exact::Sequence)
+                if has_plain_items && self.is_plain_key(item) =>
+            {
                 let (sequence, key) = (self.as_exact(container, class), self.lend_key(item));
                 Some(self.guard(&p::SEQUENCE_HAS, &[sequence, key]))
             }
@@ -236,7 +247,7 @@ impl Specializer<'_> {
         }
         let items = match (self[source].kind == Kind::Tuple, self.expected_class(source)?) {
             (true, _) if self[source].parts.len() == count => self[source].parts.clone(),
-            (false, class @ (Exact::Tuple | Exact::List)) => {
+            (false, class @ (Exact::Tuple | Exact::List | Exact::Sequence)) => {
                 let length = self.length(source, class);
                 let fits = self.arithmetic(Type::Flag, length, "==", Operand::Int(count as i64));
                 self.require(fits);

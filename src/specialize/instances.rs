@@ -2,7 +2,7 @@
 
 use super::hints::layouts::stored_fields;
 use super::hints::outline::Member;
-use super::hints::{ClassId, Hint};
+use super::hints::{ClassId, Hint, Place};
 use super::machine::Specializer;
 use super::methods::Wrapper;
 use super::state::*;
@@ -103,7 +103,7 @@ impl Specializer<'_> {
         let Kind::Instance(_, site) = self[instance].kind else { return None };
         for (index, argument) in given.into_iter().enumerate() {
             let (site, from_end) = (Operand::Site(site), Operand::Int((fields.len() - index) as i64));
-            let hint = definition.fields[index].1.clone();
+            let hint = self.knowledge.hints.at(Place::Field(class, fields[index]));
             let field = match (argument, definition.factories.get(fields[index]).and_then(Exact::of_hint)) {
                 (Some(argument), Some(_))
                     if matches!(self[argument].kind, Kind::Object(None) | Kind::Word) =>

@@ -373,12 +373,25 @@ impl Specializer<'_> {
                 })
             }
             Meaning::Unary(UnaryOp::Minus) => self.inline_special("__neg__", args, false, as_is),
-            Meaning::GetItem => self.inline_special("__getitem__", args, false, as_is),
-            Meaning::SetItem => self.inline_special("__setitem__", args, false, as_is),
+            Meaning::GetItem => self.item_method(call, "__getitem__", args),
+            Meaning::SetItem => self.item_method(call, "__setitem__", args),
             Meaning::Contains => self.inline_special("__contains__", &[args[1], args[0]], false, as_flag),
             Meaning::Truth => self.inline_special("__bool__", args, false, as_flag),
             _ => None,
         }
+    }
+
+    /// Inlines a special method whose result is taken as it is, or else calls its native entry.
+    fn item_method(&mut self, call: &Call, name: &str, args: &[ValueId]) -> Option<ValueId> {
+        self.class_of(args[0])?;
+        let [Member::Method(method)] = self.knowledge.hints.members(&self[args[0]].hint, name)[..] else {
+            return None;
+        };
+        if self.knowledge.module.functions[method].code_flags & CO_NESTED != 0 {
+            return None;
+        }
+        let function = self.expect_member(args[0], name, method, Wrapper::Bare);
+        self.call_function(call, function, method, args.to_vec(), &[])
     }
 
     /// `len` of an instance, inlined.

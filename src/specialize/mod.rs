@@ -7,6 +7,7 @@
 //! the generic body at the same point, so the fast body has no handlers and never needs to be right
 //! about a type. The generic body returns to it at the next loop header where the values fit again.
 
+mod arrays;
 mod builtins;
 mod calls;
 mod containers;

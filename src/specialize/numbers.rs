@@ -1,5 +1,7 @@
 //! Operators on unboxed values. Whatever would overflow or raise is left to the generic body.
 
+use cranelift_entity::EntitySet;
+
 use super::hints::Hint;
 use super::machine::Specializer;
 use super::state::*;
@@ -24,12 +26,16 @@ fn is_integral(kind: &Kind) -> bool {
 }
 
 impl Specializer<'_> {
-    /// Whether the call's result goes only to a mask. An exit could not box it, so one is kept in reach.
+    /// The call's result, if it goes only to a mask.
     fn wraps(&mut self, call: &Call) -> Option<Reg> {
+        self.partial_result(call, &self.usage().wrapping)
+    }
+
+    /// The call's result, if it is `allowed` to be less than whole. An exit could not box it, so one is kept in reach.
+    fn partial_result(&mut self, call: &Call, allowed: &EntitySet<Reg>) -> Option<Reg> {
         let is_needed_whole =
             |dest| self.lessons.exact.get(&self.id()).is_some_and(|exact| exact.contains(dest));
-        let dest =
-            call.dest.filter(|&dest| self.usage().wrapping.contains(dest) && !is_needed_whole(dest))?;
+        let dest = call.dest.filter(|&dest| allowed.contains(dest) && !is_needed_whole(dest))?;
         self.checkpoint().map(|_| dest)
     }
 
@@ -215,17 +221,25 @@ impl Specializer<'_> {
             };
             return Some(self.add_wrapped(dest, word));
         }
+        if let Some(result) = self.modular(call, op, left, right) {
+            return Some(result);
+        }
         if [left, right].iter().any(|&id| self[id].kind == Kind::UInt) {
+            if op == And {
+                let [a, b] = [left, right].map(|id| self.low_bits(id));
+                let masked = self.arithmetic(Type::UInt, a, "&", b);
+                return Some(self.add_unboxed(Kind::UInt, masked));
+            }
             let [a, b] = [left, right].map(|id| self.as_uint(id));
             let word = match op {
-                And | Or | Xor => self.arithmetic(Type::UInt, a, c_operator(op), b),
+                Or | Xor => self.arithmetic(Type::UInt, a, c_operator(op), b),
                 RShift => self.compute(&p::SHIFT_RIGHT_UINT, &[a, b]),
                 FloorDiv => self.guard(&p::FLOOR_DIVIDE_UINT, &[a, b]),
                 Mod => self.guard(&p::MODULO_UINT, &[a, b]),
                 // These may well leave the range, and the generic operation handles any size.
                 _ => return None,
             };
-            let fits_signed = matches!(op, Mod | And) && self[right].kind == Kind::Int;
+            let fits_signed = op == Mod && self[right].kind == Kind::Int;
             let word = if fits_signed { self.compute(&p::SMALL_SIGNED, &[word]) } else { word };
             return Some(self.add_unboxed(if fits_signed { Kind::Int } else { Kind::UInt }, word));
         }
@@ -242,6 +256,31 @@ impl Specializer<'_> {
             _ => self.arithmetic(Type::Int, a, c_operator(op), b),
         };
         Some(self.add_unboxed(Kind::Int, word))
+    }
+
+    /// A step of `(a * b + c) % m`. Until the last, the value is wrapped, and has `a`, `b` and `c` as further words.
+    fn modular(&mut self, call: &Call, op: BinaryOp, left: ValueId, right: ValueId) -> Option<ValueId> {
+        let zero = Operand::Int(0);
+        let (left, right) = if op == BinaryOp::Add && self[right].kind == Kind::Wrapped {
+            (right, left)
+        } else {
+            (left, right)
+        };
+        let other = *self[right].words.first().filter(|_| self[right].kind == Kind::Int)?;
+        let terms = match (op, &self[left].kind, &self[left].words[..]) {
+            (BinaryOp::Mul, Kind::Int, &[a]) => [a, other, zero],
+            (BinaryOp::Add, Kind::Wrapped, &[_, a, b, c]) if c == zero => [a, b, other],
+            (BinaryOp::Mod, Kind::Wrapped, &[_, a, b, c]) => {
+                let remainder = self.guard(&p::MODULO_PRODUCT, &[a, b, c, other]);
+                return Some(self.add_unboxed(Kind::Int, remainder));
+            }
+            _ => return None,
+        };
+        let dest = self.partial_result(call, &self.usage().reduced)?;
+        let low_bits = self.compute(&p::WRAP_PRODUCT, &terms);
+        let id = self.add_wrapped(dest, low_bits);
+        self[id].words.extend(terms);
+        Some(id)
     }
 
     pub fn unary(&mut self, call: &Call, op: UnaryOp, id: ValueId) -> Option<ValueId> {
@@ -301,7 +340,26 @@ impl Specializer<'_> {
             return None;
         }
         self.compare_text(relation, args[0], args[1])
+            .or_else(|| self.compare_int_enums(relation, [args[0], args[1]]))
             .or_else(|| self.compare_numbers(relation, args[0], args[1]))
+    }
+
+    /// A member of an `IntEnum` against another, or against what is expected to be an int and may well be a member.
+    fn compare_int_enums(&mut self, relation: &'static str, sides: [ValueId; 2]) -> Option<Operand> {
+        let classes = &self.knowledge.outline.classes;
+        let is_member = |&id: &ValueId| matches!(self[id].hint, Hint::Instance(class) if classes[class].is_int_enum && !classes[class].members.contains_key("__eq__"));
+        if !sides.iter().any(is_member)
+            || !sides.iter().all(|id| is_member(id) || self[*id].hint == Hint::Int)
+            || sides[0] == sides[1]
+        {
+            return None;
+        }
+        let [a, b] =
+            sides.map(|id| match self[id].holder.object().filter(|_| self[id].kind == Kind::Object(None)) {
+                Some(object) => self.guard(&p::COMPARED_INT, &[object]),
+                None => self.as_int(id),
+            });
+        Some(self.arithmetic(Type::Flag, a, relation, b))
     }
 
     pub fn compare_numbers(
@@ -362,9 +420,14 @@ impl Specializer<'_> {
                 | Hint::Of(super::hints::Container::Iterable | super::hints::Container::Mapping, _),
             ) => None,
             (_, &Hint::Instance(class)) if decides_itself(class) || outline.is_exotic(class) => None,
-            _ => {
+            (_, present) => {
+                let primitive = match present {
+                    Hint::Instance(_) => &p::INSTANCE_TRUTH,
+                    Hint::Str => &p::TEXT_TRUTH,
+                    _ => &p::KNOWN_TRUTH,
+                };
                 let object = self.object(id);
-                Some(self.guard(&p::KNOWN_TRUTH, &[object]))
+                Some(self.guard(primitive, &[object]))
             }
         }
     }

@@ -28,7 +28,7 @@ pub struct Var {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ValueId(u32);
 
-/// A builtin class that a guard can test for exactly. The order is that of `oph_exact_classes`.
+/// A builtin class that a guard can test for exactly. The order is that in `oph_expect`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Exact {
     List,
@@ -39,6 +39,8 @@ pub enum Exact {
     Dict,
     Set,
     NoneType,
+    /// Either of the first two.
+    Sequence,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,7 +68,7 @@ pub enum Kind {
     Int,
     /// An int from 0 to `2**64 - 1`.
     UInt,
-    /// The low 64 bits of an int on its way to a mask. It cannot be boxed.
+    /// The low 64 bits of an int on its way to a mask or a remainder. It cannot be boxed.
     Wrapped,
     Float,
     /// A double, and a flag that says that it stands for an int, which it then holds exactly.

@@ -3,7 +3,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::hints::{Hint, Hints};
+use super::hints::{Container, Hint, Hints};
 use super::state::Slot;
 use crate::ir::liveness::{Liveness, RegSet};
 use crate::ir::*;
@@ -42,6 +42,8 @@ pub struct Usage {
     pub rebound: LocalSet,
     /// Registers of which only the low 64 bits matter, because a mask follows.
     pub wrapping: EntitySet<Reg>,
+    /// Registers that go to the left of a `%`, perhaps by way of a sum, and so may have 128 bits.
+    pub reduced: EntitySet<Reg>,
     /// Registers that are only iterated, so that `range(n)` and its like need no object.
     pub iterated: EntitySet<Reg>,
     /// Arguments that wait while a later one is evaluated, which may resize the dict behind a view.
@@ -261,6 +263,16 @@ impl Usage {
                 let is_iterated = dest.is_some_and(|dest| !must_exist.contains(dest));
                 self.wrapping.extend(dest.filter(|_| wraps));
                 self.iterated.extend(dest.filter(|_| is_iterated));
+                let reduces = match call.map(|call| call.primitive.meaning) {
+                    Some(Meaning::Binary(BinaryOp::Mod)) => 1,
+                    Some(Meaning::Binary(BinaryOp::Add))
+                        if dest.is_some_and(|dest| self.reduced.contains(dest)) =>
+                    {
+                        2
+                    }
+                    _ => 0,
+                };
+                self.reduced.extend(op.uses().take(reduces).filter_map(|(operand, _)| operand.reg()));
                 let iterates = is_iterated
                     && call.is_some_and(|call| {
                         call.primitive.meaning == Meaning::GetIter
@@ -389,13 +401,30 @@ impl<'a> Reader<'a> {
         call.args.iter().enumerate().map(move |(index, &arg)| (arg, demand(index)))
     }
 
-    fn is_sequence(&self, operand: Operand) -> bool {
-        let hint = match operand {
+    fn hint(&self, operand: Operand) -> Hint {
+        match operand {
             Operand::Reg(reg) => self.hints.reg(self.id, reg).clone(),
             Operand::Local(local) => self.hints.at(self.hints.variable(self.id, local)),
             _ => Hint::Unknown,
-        };
-        hint == Hint::ByteArray || hint.container() == Some(super::hints::Container::List)
+        }
+    }
+
+    fn is_sequence(&self, operand: Operand) -> bool {
+        let hint = self.hint(operand);
+        hint == Hint::ByteArray || matches!(hint.container(), Some(Container::List | Container::Array))
+    }
+
+    /// Whether an operand is expected to be an unsigned word that no operator has just computed.
+    fn is_mask(&self, operand: Operand) -> bool {
+        let made_by = operand.reg().and_then(|reg| self.definitions[reg]).map(|call| call.primitive.meaning);
+        self.hint(operand) == Hint::UInt
+            && !matches!(
+                made_by,
+                Some(
+                    Meaning::Unary(_)
+                        | Meaning::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::LShift)
+                )
+            )
     }
 
     fn literal(&self, operand: Operand) -> Option<&'a Constant> {
@@ -418,7 +447,11 @@ impl<'a> Reader<'a> {
         };
         match call.primitive.meaning {
             Meaning::Binary(op) | Meaning::InPlace(op) => match op {
-                BinaryOp::And => wraps || other().is_some_and(|mask| u64::try_from(mask).is_ok()),
+                BinaryOp::And => {
+                    wraps
+                        || self.is_mask(call.args[1 - index])
+                        || other().is_some_and(|mask| u64::try_from(mask).is_ok())
+                }
                 BinaryOp::Mod => {
                     index == 0 && other().is_some_and(|modulus| low_bits_mask(modulus).is_some())
                 }

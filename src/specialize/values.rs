@@ -17,6 +17,7 @@ impl Exact {
             Exact::Dict => "&PyDict_Type",
             Exact::Set => "&PySet_Type",
             Exact::NoneType => "OPH_NONE_TYPE",
+            Exact::Sequence => unreachable!("it stands for two classes"),
         })
     }
 
@@ -27,6 +28,7 @@ impl Exact {
             Hint::ByteArray => Some(Exact::ByteArray),
             Hint::Of(Container::List, _) => Some(Exact::List),
             Hint::Of(Container::Tuple | Container::Record, _) => Some(Exact::Tuple),
+            Hint::Of(Container::Sequence, _) => Some(Exact::Sequence),
             Hint::Of(Container::Dict, _) => Some(Exact::Dict),
             Hint::Of(Container::Set, _) => Some(Exact::Set),
             _ => None,
@@ -119,7 +121,10 @@ impl Specializer<'_> {
     pub fn as_exact(&mut self, id: ValueId, class: Exact) -> Operand {
         let object = self.object(id);
         if self[id].kind.exact() != Some(class) {
-            self.guard(&p::HAS_CLASS, &[object, class.symbol()]);
+            match class {
+                Exact::Sequence => self.guard(&p::IS_SEQUENCE, &[object]),
+                _ => self.guard(&p::HAS_CLASS, &[object, class.symbol()]),
+            };
             self[id].kind = Kind::Object(Some(class));
         }
         object

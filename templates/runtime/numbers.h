@@ -48,3 +48,7 @@ OPH_INLINE int64_t oph_floor_remainder(int64_t left, int64_t right)
 
 /* Rounds down, which C's `>>` need not do for a negative number. `count` is below 64. */
 OPH_INLINE int64_t oph_floor_shift(int64_t value, int64_t count) { return value < 0 ? ~(~value >> count) : value >> count; }
+
+/* Whether an object is an int of one digit, of a class that leaves comparisons to `int`. */
+#define oph_compares_as_int(object) \
+    (Py_TYPE(object)->tp_richcompare == PyLong_Type.tp_richcompare && PyLong_Check(object) && oph_is_compact(object))

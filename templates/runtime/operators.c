@@ -63,7 +63,27 @@ static OPH_NOINLINE PyObject *oph_apply_operator(PyObject *left, PyObject *right
     return result;
 }
 
-OPH_INLINE PyObject *oph_operate(int operation, PyObject *left, PyObject *right, unsigned taken, binaryfunc apply)
+#if OPH_FAST
+/* Calls the compiled method of a plain instance, if the right operand can have no say. */
+static OPH_NOINLINE PyObject *oph_apply_method(PyObject *left, PyObject *right, unsigned taken, binaryfunc apply, int operation)
+{
+    PyTypeObject *type = Py_TYPE(left);
+    int is_alone = (Py_IS_TYPE(right, type) || oph_is_float(right) || oph_is_int(right)) && type->tp_new == PyBaseObject_Type.tp_new;
+    PyObject *method = is_alone ? oph_special_method(type, OPH_FIRST_OPERATOR + operation) : NULL;
+    if (!method) return oph_apply_operator(left, right, taken, apply);
+    PyObject *result = oph_call_special(method, left, right, NULL);
+    if (result == Py_NotImplemented) {
+        Py_DECREF(result);
+        result = PyErr_Format(PyExc_TypeError, "unsupported operand type(s) for %c: '%.100s' and '%.100s'", "+-*/"[operation],
+                              Py_TYPE(left)->tp_name, Py_TYPE(right)->tp_name);
+    }
+    return oph_drop_all_taken((PyObject *[]){left, right}, taken), result;
+}
+#else
+#define oph_apply_method(left, right, taken, apply, operation) oph_apply_operator(left, right, taken, apply)
+#endif
+
+OPH_INLINE PyObject *oph_operate(int is_in_place, int operation, PyObject *left, PyObject *right, unsigned taken, binaryfunc apply)
 {
     int64_t integer;
     double a, b, real;
@@ -82,6 +102,9 @@ OPH_INLINE PyObject *oph_operate(int operation, PyObject *left, PyObject *right,
     else if (operation == OPH_MODULO && PyUnicode_CheckExact(left) && oph_interpolate_simply(left, right, &text)) {
         return oph_drop_all_taken((PyObject *[]){left, right}, taken), text;
     }
+    else if (operation <= OPH_DIVIDE && !is_in_place && Py_TYPE(left)->tp_flags & Py_TPFLAGS_HEAPTYPE) {
+        return oph_apply_method(left, right, taken, apply, operation);
+    }
     return oph_apply_operator(left, right, taken, apply);
 }
 
@@ -95,11 +118,11 @@ static PyObject *oph_number_power_in_place(PyObject *base, PyObject *exponent)
 #define OPH_DEFINE_OPERATOR(name, operation, plain, in_place) \
     PyObject *oph_##name(PyObject *left, PyObject *right, unsigned taken) \
     { \
-        return oph_operate(operation, left, right, taken, plain); \
+        return oph_operate(0, operation, left, right, taken, plain); \
     } \
     PyObject *oph_##name##_in_place(PyObject *left, PyObject *right, unsigned taken) \
     { \
-        return oph_operate(operation, left, right, taken, in_place); \
+        return oph_operate(1, operation, left, right, taken, in_place); \
     }
 
 OPH_DEFINE_OPERATOR(add, OPH_ADD, PyNumber_Add, PyNumber_InPlaceAdd)
@@ -177,6 +200,10 @@ OPH_INLINE int oph_compare_plainly(PyObject *left, PyObject *right, int relation
 {
     int outcome = oph_compare_simply(left, right, relation);
 #if OPH_FAST
+    if (outcome < 0 && oph_compares_as_int(left) && oph_compares_as_int(right)) {
+        int64_t difference = oph_compact_value(left) - oph_compact_value(right);
+        return oph_relation_holds(relation, difference < 0, difference == 0, difference > 0);
+    }
     if (outcome < 0 && (relation == Py_EQ || (relation == Py_NE && oph_negates_equality(left) && oph_negates_equality(right))) &&
         (outcome = oph_plain_equal(left, oph_object_word(right))) >= 0)
         outcome = outcome == (relation == Py_EQ);

@@ -13,7 +13,9 @@ enum {
     OPH_EXIT,
     OPH_CLASS_OF,
     OPH_INSTANCECHECK,
-    OPH_SPECIAL_NAME_COUNT
+    /* In the order of OPH_ADD to OPH_DIVIDE. */
+    OPH_FIRST_OPERATOR,
+    OPH_SPECIAL_NAME_COUNT = OPH_FIRST_OPERATOR + 4
 };
 
 /* What a class has under one of those names. Borrowed; may be null. */

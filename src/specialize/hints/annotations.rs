@@ -71,6 +71,8 @@ impl Reader<'_> {
             "bytearray" => Hint::ByteArray,
             "object" | "Any" => Hint::Mixed,
             "list" | "List" => Hint::of(Container::List, [argument(0)]),
+            "Sequence" | "MutableSequence" => Hint::of(Container::Sequence, [argument(0)]),
+            "array" => Hint::of(Container::Array, [argument(0)]),
             "set" | "Set" => Hint::of(Container::Set, [argument(0)]),
             "deque" | "Deque" => Hint::of(Container::Deque, [argument(0)]),
             "dict" | "Dict" => Hint::of(Container::Dict, [argument(0), argument(1)]),
@@ -82,7 +84,7 @@ impl Reader<'_> {
                 Hint::of(Container::Tuple, [argument(0)])
             }
             "tuple" | "Tuple" => Hint::of(Container::Record, all()),
-            "Iterable" | "Iterator" | "Generator" | "Sequence" | "MutableSequence" | "Collection" => {
+            "Iterable" | "Iterator" | "Generator" | "Collection" => {
                 Hint::of(Container::Iterable, [argument(0)])
             }
             "frozenset" | "FrozenSet" => Hint::of(Container::FrozenSet, [argument(0)]),

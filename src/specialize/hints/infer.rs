@@ -309,7 +309,7 @@ impl<'a> Hints<'a> {
                 (Hint::Library(module), _) if module.len() > LONGEST_DOTTED_NAME => Hint::Unknown,
                 (Hint::Library(module), name) => library::member(&format!("{module}.{name}")),
                 (&Hint::Class(class), name) if outline.member(class, name) == Some(Member::Value) => {
-                    match outline.classes[class].is_enum {
+                    match outline.classes[class].is_enum || outline.classes[class].is_int_enum {
                         true => Hint::Instance(class),
                         false => outline.value_hint(class, name),
                     }
@@ -326,6 +326,9 @@ impl<'a> Hints<'a> {
                 let [.., receiver, site] = call.args[..] else { return Hint::Unknown };
                 origins.methods.extend(call.dest.map(|dest| (dest, (receiver, function.site_name(site)))));
                 Hint::Unknown
+            }
+            Meaning::Call | Meaning::CallMethod if let Some(array) = self.new_array(id, call, origins) => {
+                array
             }
             Meaning::Call => self.call(&args[0], &args[2..], &function.keyword_names(call.args[1])),
             Meaning::CallMethod => self.call_method(id, call, &args[3..], origins),
@@ -356,6 +359,22 @@ impl<'a> Hints<'a> {
         }
     }
 
+    /// The result of a call of `array.array`, whose items go by the type code.
+    fn new_array(&self, id: FuncId, call: &Call, origins: &Origins<'a>) -> Option<Hint> {
+        let (callee, code) = match origins.methods.get(&call.args[0].reg()?) {
+            Some(&(module, "array")) => (self.operand(id, module), call.args.get(3)?),
+            _ => (self.operand(id, call.args[0]), call.args.get(2)?),
+        };
+        let (Hint::Library(name), &Operand::Constant(code)) = (callee, code) else { return None };
+        let Constant::Str(code) = self.module.functions[id].constant(code) else { return None };
+        let item = match code.as_str().filter(|_| matches!(&*name, "array" | "array.array"))? {
+            "d" | "f" => Hint::Float,
+            "b" | "B" | "h" | "H" | "i" | "I" | "l" | "L" | "q" | "Q" => Hint::Int,
+            _ => Hint::Mixed,
+        };
+        Some(Hint::of(Container::Array, [item]))
+    }
+
     /// Gives arguments to the parameters from `first` on. The last of them go by `keywords`.
     fn pass(&mut self, callee: FuncId, first: usize, arguments: &[Hint], keywords: &[&str]) -> Hint {
         let function = &self.module.functions[callee];
@@ -373,6 +392,20 @@ impl<'a> Hints<'a> {
         if function.kind == FunctionKind::Coroutine { Hint::Unknown } else { self.at(Place::Result(callee)) }
     }
 
+    /// The same for a dataclass or a named tuple.
+    fn pass_to_fields(&mut self, class: ClassId, arguments: &[Hint], keywords: &[&str]) {
+        let outline = self.outline;
+        let fields = outline.generated_fields(class);
+        let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
+        let by_keyword = keywords
+            .iter()
+            .zip(named)
+            .filter_map(|(keyword, hint)| Some((*fields.iter().find(|field| *field == keyword)?, hint)));
+        for (field, hint) in fields.iter().copied().zip(positional).chain(by_keyword) {
+            self.flow(Place::Field(outline.root(class), field), hint);
+        }
+    }
+
     fn call(&mut self, callee: &Hint, arguments: &[Hint], keywords: &[&str]) -> Hint {
         match callee.present() {
             Hint::Function(function) => self.pass(*function, 0, arguments, keywords),
@@ -383,6 +416,8 @@ impl<'a> Hints<'a> {
             Hint::Class(class) => {
                 if let Some(Member::Method(initialiser)) = self.outline.member(*class, "__init__") {
                     self.pass(initialiser, 1, arguments, keywords);
+                } else {
+                    self.pass_to_fields(*class, arguments, keywords);
                 }
                 Hint::Instance(*class)
             }
@@ -457,7 +492,12 @@ impl<'a> Hints<'a> {
             {
                 (Hint::Number, 0..2)
             }
-            Meaning::GetItem | Meaning::SetItem if args[0].container() == Some(Container::List) => {
+            Meaning::GetItem | Meaning::SetItem
+                if matches!(
+                    args[0].container(),
+                    Some(Container::List | Container::Sequence | Container::Array)
+                ) =>
+            {
                 (Hint::Int, 1..2)
             }
             Meaning::GetItem

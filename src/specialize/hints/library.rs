@@ -124,7 +124,8 @@ pub fn container_after(receiver: &Hint, name: &str, arguments: &[Hint], outline:
         _ => return None,
     };
     let Hint::Of(container, known) = receiver.present() else { return None };
-    (known.len() == parts.len() && *container != Container::Record).then(|| Hint::of(*container, parts))
+    (known.len() == parts.len() && !matches!(container, Container::Record | Container::Array))
+        .then(|| Hint::of(*container, parts))
 }
 
 /// Names of methods so common in the standard library that a class of the module having one says

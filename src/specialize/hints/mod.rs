@@ -56,6 +56,10 @@ pub enum Container {
     Tuple,
     /// A tuple of known length.
     Record,
+    /// A list or a tuple.
+    Sequence,
+    /// An `array.array`.
+    Array,
     Set,
     FrozenSet,
     Deque,
@@ -135,7 +139,7 @@ impl Hint {
 
     /// A hint that covers both.
     pub fn join(&self, other: &Hint, outline: &Outline) -> Hint {
-        use Container::{Iterable, Record, Tuple};
+        use Container::{Iterable, List, Record, Sequence, Tuple};
         use Hint::*;
         match (self, other) {
             _ if self == other => self.clone(),
@@ -154,7 +158,11 @@ impl Hint {
                 Hint::of(*a, left.iter().zip(right.iter()).map(|(left, right)| left.join(right, outline)))
             }
             (Of(a, _), Of(b, _)) => {
-                let kind = if matches!((a, b), (Tuple | Record, Tuple | Record)) { Tuple } else { Iterable };
+                let kind = match (a, b) {
+                    (Tuple | Record, Tuple | Record) => Tuple,
+                    (Tuple | Record | List | Sequence, Tuple | Record | List | Sequence) => Sequence,
+                    _ => Iterable,
+                };
                 Hint::of(kind, [self.item(outline).join(&other.item(outline), outline)])
             }
             (Callable(_), Function(_) | Callable(_)) => self.clone(),
@@ -180,6 +188,13 @@ impl Hint {
             (Hint::Of(Container::Dict, parts), Hint::Of(Container::Mapping, _)) => {
                 Hint::Of(Container::Mapping, parts.clone())
             }
+            (
+                Hint::Of(Container::Sequence, parts),
+                Hint::Str
+                | Hint::Bytes
+                | Hint::ByteArray
+                | Hint::Of(Container::Iterable | Container::Array | Container::Deque, _),
+            ) => Hint::Of(Container::Iterable, parts.clone()),
             _ => self.clone(),
         }
     }

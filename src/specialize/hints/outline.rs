@@ -44,6 +44,7 @@ pub struct Class {
     pub compares_fields: bool,
     pub is_named_tuple: bool,
     pub is_enum: bool,
+    pub is_int_enum: bool,
     pub has_slots: bool,
     /// The names in `__slots__`.
     pub slots: Vec<String>,
@@ -120,10 +121,15 @@ impl Outline {
 
     /// The attributes that positional patterns are expected to stand for.
     pub fn match_args(&self, class: ClassId) -> Vec<&str> {
-        let mut lineage: Vec<&Class> = self.lineage(class).map(|class| &self.classes[class]).collect();
-        if let Some(written) = &lineage[0].match_args {
-            return written.iter().map(String::as_str).collect();
+        match &self.classes[class].match_args {
+            Some(written) => written.iter().map(String::as_str).collect(),
+            None => self.generated_fields(class),
         }
+    }
+
+    /// The parameters of the constructor of a dataclass or a named tuple.
+    pub fn generated_fields(&self, class: ClassId) -> Vec<&str> {
+        let mut lineage: Vec<&Class> = self.lineage(class).map(|class| &self.classes[class]).collect();
         lineage.retain(|class| class.is_dataclass || class.is_named_tuple);
         lineage.iter().rev().flat_map(|class| &class.fields).map(|(name, _)| name.as_str()).collect()
     }

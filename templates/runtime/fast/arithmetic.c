@@ -1,6 +1,17 @@
-/* The parts of float arithmetic that go through the C library. */
+/* The parts of arithmetic that go through the C library or the compiler's. */
 
 #if OPH_FAST
+
+int64_t oph_wide_remainder(int64_t a, int64_t b, int64_t c, int64_t modulus)
+{
+#if OPH_GNU && defined(__SIZEOF_INT128__)
+    if (modulus > 0) {
+        int64_t remainder = (int64_t)(__extension__((__int128)a * b + c) % modulus);
+        return remainder < 0 ? remainder + modulus : remainder;
+    }
+#endif
+    return (void)a, (void)b, (void)c, (void)modulus, -1;
+}
 
 double oph_checked_power(double base, double exponent) { return isfinite(base) && isfinite(exponent) ? pow(base, exponent) : NAN; }
 

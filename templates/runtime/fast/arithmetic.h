@@ -45,6 +45,17 @@ OPH_INLINE int oph_modulo_int(int64_t a, int64_t b, int64_t *result)
     return b != 0 && a != INT64_MIN && (*result = oph_floor_remainder(a, b), 1);
 }
 
+#define oph_wrap_product(a, b, c) ((uint64_t)(a) * (uint64_t)(b) + (uint64_t)(c))
+
+/* `(a * b + c) % modulus`, for a positive modulus; -1 for any other. */
+OPH_API OPH_PURE int64_t oph_wide_remainder(int64_t a, int64_t b, int64_t c, int64_t modulus);
+
+OPH_INLINE int oph_modulo_product(int64_t a, int64_t b, int64_t c, int64_t modulus, int64_t *result)
+{
+    if (oph_likely(oph_multiply_int(a, b, result) && oph_add_int(*result, c, result))) return oph_modulo_int(*result, modulus, result);
+    return (*result = oph_wide_remainder(a, b, c, modulus)) >= 0;
+}
+
 OPH_INLINE int oph_common_divisor(int64_t a, int64_t b, int64_t *result)
 {
     uint64_t left = a < 0 ? 0 - (uint64_t)a : (uint64_t)a, right = b < 0 ? 0 - (uint64_t)b : (uint64_t)b;

@@ -220,8 +220,8 @@ static int oph_expect(oph_way_back *way, PyObject *object)
                                            &PyByteArray_Type, &PyDict_Type, &PySet_Type, OPH_NONE_TYPE};
     oph_program *program = &way->program;
     if (oph_accept(program, 'C')) {
-        PyTypeObject *wanted = exact_classes[oph_read_number(program)];
-        if (object && !Py_IS_TYPE(object, wanted)) return 0;
+        size_t number = (size_t)oph_read_number(program);
+        if (object && !(number < Py_ARRAY_LENGTH(exact_classes) ? Py_IS_TYPE(object, exact_classes[number]) : oph_is_plain_sequence(object))) return 0;
     }
     char letter = *program->next++;
     if (letter == 'z') return !object;
@@ -350,6 +350,8 @@ int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function,
     int has_lasted = program && ways_back && oph_nanoseconds() - spec->returned_at > LASTING_NANOSECONDS;
     int status = program ? oph_start_exit(f, caller, function, (oph_program){program, saved}) : 0;
     if (program) f->patience = ways_back ? oph_next_patience(spec, has_lasted) : 0;
+    /* A generator has no entry that could decline and check its assumptions, and may have no loop that would. */
+    if (program && !ways_back && spec->kind != OPH_PLAIN && !oph_failed(caller)) oph_establish_trust(function);
     while (status == 0) {
         result = spec->generic(f);
         if (f->state != OPH_LOOPING) break;

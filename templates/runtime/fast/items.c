@@ -23,6 +23,16 @@ int oph_plain_truth(PyObject *object)
     return Py_SIZE(object) != 0;
 }
 
+PyTypeObject *oph_array_class;
+
+int oph_learn_array_class(PyObject *object)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    if (!(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) || strcmp(type->tp_name, "array.array") != 0) return 0;
+    if (!oph_array_class) oph_array_class = (PyTypeObject *)Py_NewRef(type);
+    return 1;
+}
+
 OPH_INLINE int oph_is_replaceable(PyObject *old)
 {
     return !old || Py_REFCNT(old) > 1 || oph_is_int(old) || oph_is_float(old) || PyUnicode_CheckExact(old);

@@ -11,6 +11,8 @@
 #define oph_list_place(list, index) (&oph_list_items(list)[index])
 #define oph_list_item(list, index) oph_list_items(list)[index]
 #define oph_tuple_item(tuple, index) oph_tuple_items(tuple)[index]
+#define oph_is_plain_sequence(object) (oph_has_class(object, &PyList_Type) || oph_has_class(object, &PyTuple_Type))
+#define oph_sequence_item(sequence, index) (oph_has_class(sequence, &PyList_Type) ? oph_list_items(sequence) : oph_tuple_items(sequence))[index]
 #define oph_bytes_item(bytes, index) ((unsigned char *)((char *)(bytes) + offsetof(PyBytesObject, ob_sval)))[index]
 #define oph_bytearray_item(array, index) ((unsigned char *)((PyByteArrayObject *)(array))->ob_start)[index]
 #define oph_dict_length(dict) (((PyDictObject *)(dict))->ma_used)
@@ -52,6 +54,30 @@ OPH_INLINE int oph_known_truth(PyObject *object, int *truth)
     if (object == Py_None) return *truth = 0, 1;
     if (oph_has_class(object, &PyList_Type)) return *truth = oph_size(object) != 0, 1;
     return (*truth = oph_plain_truth(object)) >= 0;
+}
+
+/* The same, quick for an instance whose class does not decide. */
+OPH_INLINE int oph_instance_truth(PyObject *object, int *truth)
+{
+    PyHeapTypeObject *class = (PyHeapTypeObject *)oph_type(object);
+    if (object == Py_None) return *truth = 0, 1;
+    if (oph_likely(oph_type(object)->tp_as_number == &class->as_number && !class->as_number.nb_bool && !class->as_mapping.mp_length &&
+                   !class->as_sequence.sq_length))
+        return *truth = 1;
+    return (*truth = oph_plain_truth(object)) >= 0;
+}
+
+OPH_INLINE int oph_text_truth(PyObject *object, int *truth)
+{
+    if (oph_likely(PyUnicode_CheckExact(object))) return *truth = ((PyASCIIObject *)object)->length != 0, 1;
+    return oph_known_truth(object, truth);
+}
+
+/* The value of a small int whose class compares as `int` does, as an `IntEnum` does. */
+OPH_INLINE int oph_compared_int(PyObject *object, int64_t *value)
+{
+    *value = 0;
+    return oph_compares_as_int(object) && (*value = oph_compact_value(object), 1);
 }
 
 /* ---- Stores ---- */
