@@ -20,7 +20,8 @@ from harness.compilers import INTERPRETER, PEERS, Compiler, Failure, c_compiler,
 from harness.tables import Table
 
 HERE = Path(__file__).absolute().parent
-SUITES = ["workloads", "programs", "libraries", "build"]
+PROGRAM_SUITES = ["workloads", "programs", "untuned"]
+SUITES = [*PROGRAM_SUITES, "libraries", "build"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -41,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run_suites(options: argparse.Namespace) -> Iterator[tuple[str, Table]]:
-    programs = {suite: speed.programs_in(HERE / suite) for suite in ("workloads", "programs")}
+    programs = {suite: speed.programs_in(HERE / suite) for suite in PROGRAM_SUITES}
     members = {suite: [program.name for program in programs[suite]] for suite in programs}
     members |= {"libraries": list(libraries.VERSIONS), "build": build_cost.MODULES}
     wanted = set(options.names or SUITES)
