@@ -35,7 +35,7 @@ const SOURCES: &[(&str, &str)] = &parts![
     "fast/items.c", "fast/instances.c", "record_calls.c", "fast/assumptions.c", "fast/exits.c",
     "fast/consumers.c", "fast/sorting.c", "fast/heaps.c", "fast/lean.c", "shortcuts.c",
     "module.c", "tracing_without_gil.c", "cpython/language.c", "cpython/type_params.c",
-    "names.c", "displays.c", "classes.c", "exceptions.c", "exception_groups.c", "with.c",
+    "names.c", "displays.c", "starred_calls.c", "classes.c", "exceptions.c", "exception_groups.c", "with.c",
     "imports.c", "patterns.c", "annotations.c",
 ];
 

@@ -14,9 +14,7 @@ impl Lowerer<'_> {
         {
             return self.unpacking_call(callee, arguments, span);
         }
-        let names: Vec<Constant> =
-            keywords.iter().flat_map(|each| &each.name).map(|name| Constant::str(&name.text)).collect();
-        let names = if names.is_empty() { Operand::Null } else { self.code.constant(Constant::Tuple(names)) };
+        let names = self.keyword_names(keywords);
         let (primitive, mut args, span) = match self.kind(callee) {
             ExprKind::Attribute { value, name } => {
                 let method = self.load_method(*value, name);
@@ -28,6 +26,13 @@ impl Lowerer<'_> {
         args.extend(keywords.iter().map(|keyword| self.expression(keyword.value)));
         self.at(span);
         self.code.call(primitive, &args)
+    }
+
+    /// A tuple, or null if there are none.
+    fn keyword_names(&mut self, keywords: &[Keyword]) -> Operand {
+        let names: Vec<Constant> =
+            keywords.iter().flat_map(|each| &each.name).map(|name| Constant::str(&name.text)).collect();
+        if names.is_empty() { Operand::Null } else { self.code.constant(Constant::Tuple(names)) }
     }
 
     /// The callable and its `self`, which may be null.
@@ -72,19 +77,40 @@ impl Lowerer<'_> {
         applies.then_some((class, first))
     }
 
+    /// A lone `*iterable` and a last `**mapping` are left for the call to check and copy. Arguments of any other
+    /// shape are gathered into a tuple or a dict first.
     fn unpacking_call(&mut self, callee: ExprId, arguments: &Arguments, span: Span) -> Operand {
-        let callable = self.expression(callee);
-        // A lone `*iterable` or `**mapping` is left for the call to check and copy.
-        let positional = match arguments.positional[..] {
-            [only] if let ExprKind::Starred(iterable) = self.kind(only) => self.expression(*iterable),
-            _ => self.tuple(&arguments.positional, span),
+        let Arguments { positional, keywords } = arguments;
+        let is_short = positional.len() + keywords.len() <= MAX_OPERANDS;
+        let named = &keywords[..keywords.iter().take_while(|keyword| keyword.name.is_some()).count()];
+        let gathers_keywords = keywords.len() > named.len() + 1 || !is_short;
+        let (callable, receiver) = match self.kind(callee) {
+            // The errors of gathering name the bound method.
+            ExprKind::Attribute { value, name } if !gathers_keywords => {
+                let method = self.load_method(*value, name);
+                (method[0], method[1])
+            }
+            _ => (self.expression(callee), Operand::Null),
         };
-        let keywords = match arguments.keywords[..] {
-            [Keyword { name: None, value }] => self.expression(value),
-            _ => self.keyword_dict(callable, &arguments.keywords, span),
+        let mut values = vec![receiver];
+        let iterable = match positional[..] {
+            [only] if let ExprKind::Starred(iterable) = self.kind(only) => self.expression(*iterable),
+            _ if is_short && !positional.iter().any(|&argument| self.is_starred(argument)) => {
+                values.extend(self.expressions(positional));
+                Operand::Null
+            }
+            _ => self.tuple(positional, span),
+        };
+        let (names, mapping) = if gathers_keywords {
+            (Operand::Null, self.keyword_dict(callable, keywords, span))
+        } else {
+            values.extend(named.iter().map(|keyword| self.expression(keyword.value)));
+            let last = keywords.get(named.len());
+            (self.keyword_names(named), last.map_or(Operand::Null, |last| self.expression(last.value)))
         };
         self.at(span);
-        self.code.call(&language::CALL_UNPACKED, &[callable, positional, keywords])
+        self.code
+            .call(&language::CALL_UNPACKED, &[&[callable, names, iterable, mapping], &values[..]].concat())
     }
 
     /// A dict of the keywords, or null if there are none. Errors name `callable`, or a class statement if it is null.

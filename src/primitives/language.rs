@@ -29,7 +29,8 @@ pub static DICT_UPDATE: P = P::action("dict_update", 2);
 pub static BUILD_TABLE: P = P::object("build_table", 1);
 pub static UNPACK_STARRED: P = P::action("unpack_starred", 3).outputs();
 pub static MERGE_KEYWORDS: P = P::action("merge_keywords", 3);
-pub static CALL_UNPACKED: P = P::object("call_unpacked", 3).with_frame().may_take();
+/// (callable, tuple of keyword names, `*iterable`, `**mapping`, self, arguments...), of which the middle four may be null.
+pub static CALL_UNPACKED: P = P::object("call_unpacked", 4).with_frame().variadic().may_take();
 pub static ADD_INTERPOLATION: P = P::action("add_interpolation", 5);
 pub static NEW_TEMPLATE: P = P::object("new_template", 2);
 

@@ -20,8 +20,10 @@ OPH_API int oph_unpack_starred(PyObject *iterable, Py_ssize_t before, Py_ssize_t
 
 /* Adds `**mapping` to the keywords of a call; `callable` is null in a class statement. */
 OPH_API int oph_merge_keywords(PyObject *keywords, PyObject *mapping, PyObject *callable);
-/* `callable(*iterable, **mapping)`; the mapping may be null. */
-OPH_API PyObject *oph_call_unpacked(oph_frame *f, PyObject *callable, PyObject *iterable, PyObject *mapping, unsigned taken);
+/* Like oph_call_method, with `**mapping` after the keywords, and `*iterable` if `argv` has no positional arguments.
+   Either may be null. */
+OPH_API PyObject *oph_call_unpacked(oph_frame *f, PyObject *callable, PyObject *kwnames, PyObject *iterable, PyObject *mapping,
+                                    PyObject **argv, Py_ssize_t count, unsigned taken);
 
 /* Appends a field of a t-string to a list; the last two arguments are as for oph_format. */
 OPH_API int oph_add_interpolation(PyObject *list, PyObject *value, PyObject *text, int conversion, PyObject *format);
