@@ -17,7 +17,7 @@ const HEADERS: &[(&str, &str)] = &parts![
     "platform.h", "base.h", "cpython/frames.h", "cpython/layouts.h", "cpython/monitoring.h", "spares.h", "shortcuts.h",
     "module.h", "function.h", "frame.h", "generator.h", "tracing.h",
     "globals.h", "numbers.h", "operators.h", "containers.h", "attributes.h", "calls.h", "special_methods.h",
-    "fast/words.h", "fast/arithmetic.h", "fast/items.h", "cpython/arrays.h", "fast/text.h", "fast/instances.h",
+    "fast/words.h", "fast/arithmetic.h", "fast/complex.h", "fast/items.h", "cpython/arrays.h", "fast/text.h", "fast/instances.h",
     "fast/frames.h", "fast/lean.h",
     "names.h", "classes.h", "displays.h", "exceptions.h", "imports.h", "patterns.h", "annotations.h",
 ];

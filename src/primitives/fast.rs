@@ -159,6 +159,18 @@ rows! {
     IS_INFINITE: guard is_infinite(1) -> Flag;
     IS_FINITE: guard is_finite(1) -> Flag;
 
+    // fast/complex.h
+    IMAGINARY_PART: pure imaginary_part(0) -> Float;
+    UNBOX_COMPLEX: guard unbox_complex(1) -> Float;
+    WORD_COMPLEX: guard word_complex(1) -> Float;
+    BOX_COMPLEX: new complex_object(3) -> Object;
+    MULTIPLY_COMPLEX: guard multiply_complex(4) -> Float;
+    DIVIDE_COMPLEX: guard divide_complex(4) -> Float;
+    SCALE_COMPLEX: guard scale_complex(3) -> Float;
+    SHRINK_COMPLEX: guard shrink_complex(3) -> Float;
+    POWER_COMPLEX: guard power_complex(3) -> Float;
+    ABSOLUTE_COMPLEX: guard absolute_complex(2) -> Float;
+
     // fast/items.h
     HAS_CLASS: guard has_class(2);
     KNOWN_TRUTH: guard known_truth(1) -> Flag;

@@ -96,8 +96,6 @@ pub enum Meaning {
     NewFunction,
     /// Returns its first argument, a function, with one more part of its definition.
     DefineFunction,
-    /// Reads or writes the frame's locals, which a fast body does not keep there.
-    NeedsLocals,
     /// A row of [`events`]. It does nothing unless `oph_is_watched` at its level.
     Event(Level),
 }

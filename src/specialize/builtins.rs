@@ -11,7 +11,7 @@ const MOST_COMPARED: usize = 4;
 
 /// Whether a name is worth an assumption.
 pub fn is_specialized(name: &str) -> bool {
-    const NAMES: &str = "len abs min max int float bool str round ord chr set type divmod isinstance sum any all super range enumerate zip reversed \
+    const NAMES: &str = "len abs min max int float complex bool str round ord chr set type divmod isinstance sum any all super range enumerate zip reversed \
         math math.floor math.ceil math.trunc math.isnan math.isinf math.isfinite math.gcd math.isqrt";
     NAMES.split_whitespace().any(|known| known == name) || math_row(name).is_some()
 }
@@ -108,6 +108,8 @@ impl Specializer<'_> {
             ("float", &[number], Some(Kind::Int | Kind::UInt | Kind::Bool)) => {
                 (Kind::Float, self.as_double(number))
             }
+            ("complex", &[real, imaginary], _) => return self.new_complex([real, imaginary]),
+            ("abs", &[number], _) if self.is_complex(number) => (Kind::Float, self.complex_magnitude(number)),
             ("abs", &[number], Some(Kind::Int)) => {
                 (Kind::Int, self.guard_on_ints(&p::ABSOLUTE_INT, &[number]))
             }

@@ -80,6 +80,7 @@ fn instruction(value: &Value) -> (char, Option<usize>) {
         Kind::UInt | Kind::Wrapped => ('u', None),
         Kind::Float => ('f', None),
         Kind::Real => ('n', None),
+        Kind::Complex => ('j', None),
         Kind::Char => ('c', None),
         Kind::Blank(class) => {
             ('B', [Exact::List, Exact::Dict, Exact::Set].iter().position(|&other| other == class))

@@ -33,6 +33,9 @@ impl Specializer<'_> {
         if let Some(member) = self.library_member(receiver, name) {
             return Some(member);
         }
+        if self.is_complex(receiver) {
+            return self.complex_attribute(receiver, name);
+        }
         if let Kind::Instance(_, site) = self[receiver].kind
             && let Some(&field) =
                 self.field_index(site, name).and_then(|index| self[receiver].parts.get(index))

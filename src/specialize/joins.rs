@@ -115,6 +115,13 @@ impl Joiner<'_, '_> {
             {
                 Kind::of_hint(&value.hint).filter(|_| value.hint.is_number())
             }
+            Kind::Object(None) | Kind::Word
+                if is_computed
+                    && other.kind == Kind::Complex
+                    && !matches!(value.holder, Holder::Nullable(_)) =>
+            {
+                (value.hint == Hint::Complex).then_some(Kind::Complex)
+            }
             kind => kind.is_unboxed().then(|| kind.clone()),
         };
         match (guess(a, b)?, guess(b, a)?) {
@@ -134,7 +141,8 @@ impl Joiner<'_, '_> {
                 VARIES
             }
         };
-        let words: Vec<Operand> = (0..if kind == Kind::Real { 2 } else { 1 }).map(word).collect();
+        let words: Vec<Operand> =
+            (0..if matches!(kind, Kind::Real | Kind::Complex) { 2 } else { 1 }).map(word).collect();
         // A literal is as good as a fresh box.
         let is_bare =
             |value: &Value| matches!(value.holder, Holder::Nothing | Holder::Stable(Operand::Constant(_)));
@@ -447,7 +455,7 @@ impl Specializer<'_> {
 
     /// The words of a value in the form `kind`, after whatever guard that takes.
     fn words_as(&mut self, id: ValueId, kind: &Kind) -> Vec<Operand> {
-        if !kind.is_number() {
+        if !kind.is_number() && *kind != Kind::Complex {
             return self[id].words.clone();
         }
         self.unbox(id, kind.clone());

@@ -10,6 +10,7 @@
 mod arrays;
 mod builtins;
 mod calls;
+mod complex;
 mod containers;
 mod exits;
 mod fields;
@@ -25,6 +26,7 @@ mod machine;
 mod methods;
 pub mod notes;
 mod numbers;
+mod obstacles;
 mod patterns;
 mod resumes;
 mod returns;
@@ -37,17 +39,14 @@ mod walk;
 use cranelift_entity::SecondaryMap;
 
 use crate::ir::*;
-use crate::primitives::Meaning;
 use crate::syntax::tree;
 use hints::{Hints, Outline};
 use machine::{Knowledge, Lessons, Specializer};
 use notes::{Report, Verdict};
-use usage::{LocalSet, Usage};
+use usage::Usage;
 
 /// Native entries take their arguments in registers, and exist for up to this many.
 pub const MOST_PARAMETERS: usize = 8;
-/// The most calls in a generic body that is specialised. The C compiler's time grows faster than this.
-const LARGEST_BODY: usize = 1200;
 /// The most temporaries that may be live at once. Every exit saves each of them.
 const MOST_WAITING: usize = 64;
 /// Loop headers settle in a few attempts; this is a backstop.
@@ -59,7 +58,7 @@ pub fn specialize_module(module: &mut Module, tree: &tree::Module) -> SecondaryM
     let mut reports: SecondaryMap<FuncId, Report> = SecondaryMap::new();
     let mut usages = SecondaryMap::new();
     for (id, function) in &module.functions {
-        match obstacle(function) {
+        match obstacles::find(function, &outline) {
             Some(reason) => reports[id].verdict = Verdict::Refused(reason),
             None => match Usage::of(id, function, &hints, &usages) {
                 usage if usage.most_live > MOST_WAITING => {
@@ -102,38 +101,4 @@ fn specialize_function(knowledge: &Knowledge, id: FuncId) -> (Report, Option<res
         }
     }
     (Report { verdict: Verdict::Refused("the types in its loops do not settle"), ..Report::default() }, None)
-}
-
-/// Why a function can have no fast body.
-fn obstacle(function: &Function) -> Option<&'static str> {
-    const FRAME_READERS: [&str; 10] = [
-        "locals",
-        "vars",
-        "dir",
-        "eval",
-        "exec",
-        "breakpoint",
-        "set_trace",
-        "_getframe",
-        "currentframe",
-        "f_locals",
-    ];
-    let count = |meaning, name: Option<&str>| {
-        let is_named = |call: &Call| name.is_none_or(|name| function.site_name(call.args[0]) == name);
-        function.calls().filter(|call| call.primitive.meaning == meaning && is_named(call)).count()
-    };
-    if function.runs_once() {
-        Some("it runs only once")
-    } else if function.locals.len() > LocalSet::BITS as usize || function.calls().count() > LARGEST_BODY {
-        Some("it is too large")
-    } else if function.signature.count() > MOST_PARAMETERS && !function.kind.can_suspend() {
-        Some("it has more than eight parameters")
-    } else if function.sites.values().any(|site| FRAME_READERS.contains(&site.name.as_str()))
-        || count(Meaning::NeedsLocals, None) > 0
-        || count(Meaning::LoadGlobal, Some("super")) > count(Meaning::LoadSuperMethod, None)
-    {
-        Some("it looks at its own frame")
-    } else {
-        None
-    }
 }

@@ -118,6 +118,9 @@ impl Specializer<'_> {
         if op == BinaryOp::Add && args.iter().all(|&arg| self.expected_class(arg) == Some(Exact::Str)) {
             return Some(self.concatenate(call, left, right));
         }
+        if self.is_complex(left) || self.is_complex(right) {
+            return self.complex_binary(op, left, right);
+        }
         let (a, b) = self.operand_kinds(left, right).filter(|_| op != BinaryOp::MatMul)?;
         let is_bitwise =
             matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Xor | BinaryOp::LShift | BinaryOp::RShift);
@@ -284,6 +287,9 @@ impl Specializer<'_> {
     }
 
     pub fn unary(&mut self, call: &Call, op: UnaryOp, id: ValueId) -> Option<ValueId> {
+        if op == UnaryOp::Minus && self.is_complex(id) {
+            return Some(self.negate_complex(id));
+        }
         let kind = self.expected_number(id).filter(|_| op != UnaryOp::Plus)?;
         if let Some(dest) = self.wraps(call).filter(|_| is_integral(&kind)) {
             let bits = self.low_bits(id);
@@ -415,6 +421,7 @@ impl Specializer<'_> {
                 _,
                 Hint::Unknown
                 | Hint::None
+                | Hint::Complex
                 | Hint::AnyInstance
                 | Hint::Mixed
                 | Hint::Of(super::hints::Container::Iterable | super::hints::Container::Mapping, _),

@@ -73,6 +73,8 @@ pub enum Kind {
     Float,
     /// A double, and a flag that says that it stands for an int, which it then holds exactly.
     Real,
+    /// The real and the imaginary part.
+    Complex,
     /// A str of one character, as its code.
     Char,
 
@@ -174,7 +176,7 @@ impl Kind {
 
     /// Whether the words say all there is to say, so that a box is optional.
     pub fn is_unboxed(&self) -> bool {
-        self.is_number() || *self == Kind::Char
+        self.is_number() || matches!(self, Kind::Complex | Kind::Char)
     }
 
     pub fn is_iterator(&self) -> bool {
@@ -199,7 +201,7 @@ impl Kind {
             (Kind::Machine(kind), _) => *kind,
             (Kind::Bool, _) | (Kind::Real, 1) => Type::Flag,
             (Kind::UInt | Kind::Wrapped, _) => Type::UInt,
-            (Kind::Float | Kind::Real, _) => Type::Float,
+            (Kind::Float | Kind::Real | Kind::Complex, _) => Type::Float,
             (Kind::Entry(_), _) => Type::Pointer,
             _ => Type::Int,
         }
@@ -256,6 +258,7 @@ impl Value {
             Kind::UInt => Hint::UInt,
             Kind::Float => Hint::Float,
             Kind::Real => Hint::Number,
+            Kind::Complex => Hint::Complex,
             Kind::Char => Hint::Str,
             _ => Hint::Unknown,
         };

@@ -372,11 +372,15 @@ impl<'a> Reader<'a> {
             (Meaning::Is, _) if call.args.iter().any(|&arg| self.literal(arg) == Some(&Constant::None)) => {
                 Demand::default()
             }
+            (Meaning::GetAttr, 0) if self.hint(call.args[0]) == Hint::Complex => NUMBER,
             (Meaning::GetItem | Meaning::SetItem | Meaning::GetSlice, 0) => CONTAINER,
             (Meaning::GetItem | Meaning::GetSlice, _) => NUMBER,
             (Meaning::SetItem, 1) => Demand { identity: !self.is_sequence(call.args[0]), ..NUMBER },
             (Meaning::Call | Meaning::CallMethod, 2..) => match (self.library_callee(call), parameters) {
-                (Some("range" | "abs" | "min" | "max" | "divmod" | "round" | "chr" | "math"), _) => NUMBER,
+                (
+                    Some("range" | "abs" | "min" | "max" | "divmod" | "round" | "chr" | "complex" | "math"),
+                    _,
+                ) => NUMBER,
                 (Some(name), _) if name.starts_with("math.") => NUMBER,
                 (_, Some(callee)) => match &self.others[callee] {
                     Some(usage) if index - 2 < LocalSet::BITS as usize => {

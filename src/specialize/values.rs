@@ -83,6 +83,10 @@ impl Specializer<'_> {
     pub fn add_constant(&mut self, constant: &Constant) -> ValueId {
         let holder = Holder::Stable(self.constant(constant.clone()));
         let hint = Hint::of_constant(constant);
+        if let &Constant::Complex(real, imaginary) = constant {
+            let parts = [real, imaginary].map(Operand::Float);
+            return self.add(Value { holder, ..Value::unboxed(Kind::Complex, &parts) });
+        }
         let (kind, word) = match constant {
             Constant::Bool(value) => (Kind::Bool, Some(Operand::Int((*value).into()))),
             Constant::Int(value) => match (i64::try_from(value), u64::try_from(value)) {
@@ -142,12 +146,15 @@ impl Specializer<'_> {
             Kind::Int => [&p::UNBOX_INT, &p::WORD_INT],
             Kind::UInt => [&p::UNBOX_UINT, &p::WORD_UINT],
             Kind::Float => [&p::UNBOX_FLOAT, &p::WORD_FLOAT],
+            Kind::Complex => [&p::UNBOX_COMPLEX, &p::WORD_COMPLEX],
             Kind::Bool => [&p::UNBOX_BOOL, &p::WORD_BOOL],
             _ => [&p::UNBOX_REAL, &p::WORD_REAL],
         };
         let mut words = vec![self.guard(if is_word { from_word } else { from_object }, &[held])];
         if kind == Kind::Real {
             words.push(self.compute(if is_word { &p::WORD_IS_INT } else { &p::OBJECT_IS_INT }, &[held]));
+        } else if kind == Kind::Complex {
+            words.push(self.compute(&p::IMAGINARY_PART, &[]));
         }
         // A bool is always an object, and is held as one.
         let holder = match self[id].holder {
@@ -247,6 +254,7 @@ impl Specializer<'_> {
             Kind::Int => &p::BOX_INT,
             Kind::Float => &p::BOX_FLOAT,
             Kind::Real => &p::BOX_REAL,
+            Kind::Complex => &p::BOX_COMPLEX,
             Kind::Char => &p::BOX_CHAR,
             _ => &p::BOX_UINT,
         };

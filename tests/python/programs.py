@@ -13,14 +13,14 @@ SIGNATURE = (
 OPENING = """\
 fuel = 14
 b = 5; c = 70000; y = 0.25; t = "k"; w = v; o = None; p = None; r = Row(1); q = (1, 0.5)
-g = Bag(2); spare: list[int] = []
+g = Bag(2); z = 1 - 2j; spare: list[int] = []
 words: list[str] = [s + "!", s + "?"]; seen: set[int] = {1}; grid: dict[tuple[int, int], int] = {}
 """
 RESULTS = """a, b, c, x, y, t, w, words, seen, grid; a, b, c, y, r, q, o, p; b, y; c; <float>;
-    <vec>; effect(late); o; g, spare"""
+    <vec>; effect(late); o; g, spare; z, y"""
 # Each function has a small one beside it to inline, which may use only these of its variables.
 HELPER_SIGNATURE = "b: int, c, y: float, w: Vec, o, items: list[int]"
-BEYOND_HELPER = r"\b([agxstvprq]|spare|reals|table|data|words|seen|grid|fuel|late|HELPER)\b"
+BEYOND_HELPER = r"\b([agxstvprqz]|spare|reals|table|data|words|seen|grid|fuel|late|HELPER)\b"
 
 # For each sort, the leaves and then the other forms, separated by semicolons.
 EXPRESSIONS = {
@@ -46,7 +46,8 @@ EXPRESSIONS = {
         len(<bag>); len(spare); nested(<int>, 2); round(<float> % 1e6); sorted(items)[<index>];
         max(items, key=abs); min(k - b for k in items); sum(k * j for k, j in zip(items, data));
         min(<int>, <int>, <int>); max(k for k in items if k != c); sum(k > b for k in seen);
-        sum(k + j + w.n for k in range(<i> % 4) for j in items if j); max(items)""",
+        sum(k + j + w.n for k in range(<i> % 4) for j in items if j); max(items);
+        <vec>.scaled(*[<int>]); twice(<int>, **{"more": <int>}); <vec>.triple(<int>, **{})""",
     ),
     "index": ("0; 1; -1; 2", "<int> & 3; <int> % 3; -1"),
     "float": (
@@ -57,7 +58,14 @@ EXPRESSIONS = {
         math.sin(<float>); math.atan2(<float>, <int>); max(<float>, <float>); min(<float>, <int>);
         reals[<index>]; clamp(<float>); lied_float(<float>); <vec>.x; <record>.x; <pair>[1];
         (<float> if <bool> else <int>); sum(k * y for k in reals); max(k for k in reals);
-        min(k + j for j, k in enumerate(reals)); max(<float>, <int>, <float>, <float>)""",
+        min(k + j for j, k in enumerate(reals)); max(<float>, <int>, <float>, <float>);
+        <complex>.real; <complex>.imag; abs(<complex>)""",
+    ),
+    "complex": (
+        "z; z; (0.5j); complex(y, b)",
+        """(<complex> * <complex>); (<complex> / <complex>); (<complex> + <float>); (-<complex>);
+        (<int> - <complex>); (<float> * <complex>); (<complex> / <int>); (<complex> ** 2);
+        (<complex> if <bool> else <complex>); (<complex> or z)""",
     ),
     "bool": (
         "(b < c); (fuel % 2 == 0); (fuel % 3 == 0); (x > y)",
@@ -97,7 +105,7 @@ EXPRESSIONS = {
     "object": (
         "None; o; p; Probe(fuel); Probe(-fuel)",
         """<int>; <float>; <str>; <vec>; <record>; <pair>; <named>; halves(<int>); (<object>, p);
-        Box(o, p); <bag>; []; {}; spare; Box([], set())""",
+        Box(o, p); <bag>; []; {}; spare; Box([], set()); <complex>""",
     ),
 }
 
@@ -113,7 +121,8 @@ STATEMENTS = """<i> = <int>; <i> = <int>; <i> += <int>; <i> ^= <int>; <f> = <flo
     effect(<int>); late = <int>; assert <bool> or <bool> or <bool>; r = <record>; r.n += <int>;
     q = <pair>; r.x = <float>; o, p = <object>, o; o = r; o = q; o = w; p = o; del p; g = <bag>;
     g.held.append(<int>); spare = []; spare.append(<int>); w.size = <int>; nested(<int>, 1);
-    items.sort(key=lambda k: k % 7); grid[<i>, <i>] = <int>"""
+    items.sort(key=lambda k: k % 7); grid[<i>, <i>] = <int>; z = <complex>; z += <complex>;
+    o = z"""
 PATTERNS = """Row(b, y); Row(x=y); Named(c); Vec(n=b) if <bool>; Sub(); Box(first=p); int(); (b, y);
     Bag(c, spare); None"""
 YIELDS = "yield <int>; yield <object>; yield <object>, <int>; o = yield y; yield from count(b)"

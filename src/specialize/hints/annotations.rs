@@ -66,6 +66,7 @@ impl Reader<'_> {
             "bool" => Hint::Bool,
             "int" => Hint::Int,
             "float" => Hint::Float,
+            "complex" => Hint::Complex,
             "str" => Hint::Str,
             "bytes" => Hint::Bytes,
             "bytearray" => Hint::ByteArray,

@@ -306,12 +306,19 @@ impl<'a> Hints<'a> {
             Meaning::Format | Meaning::JoinStrings => Hint::Str,
             Meaning::LoadGlobal => self.global(function.site_name(call.args[0])),
             Meaning::GetAttr => match (args[0].present(), function.site_name(call.args[1])) {
+                (Hint::Complex, "real" | "imag") => Hint::Float,
                 (Hint::Library(module), _) if module.len() > LONGEST_DOTTED_NAME => Hint::Unknown,
                 (Hint::Library(module), name) => library::member(&format!("{module}.{name}")),
                 (&Hint::Class(class), name) if outline.member(class, name) == Some(Member::Value) => {
                     match outline.classes[class].is_enum || outline.classes[class].is_int_enum {
                         true => Hint::Instance(class),
-                        false => outline.value_hint(class, name),
+                        false => match outline.value_hint(class, name) {
+                            Hint::Unknown => self
+                                .field(&Hint::Instance(class), name)
+                                .map(|field| self.at(field))
+                                .unwrap_or_default(),
+                            known => known,
+                        },
                     }
                 }
                 (receiver, name) => match self.members(receiver, name).first() {
@@ -411,7 +418,21 @@ impl<'a> Hints<'a> {
             Hint::Function(function) => self.pass(*function, 0, arguments, keywords),
             Hint::Callable(result) => (**result).clone(),
             Hint::Library(name) => {
-                library::call(name, &arguments[..arguments.len() - keywords.len()], self.outline)
+                let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
+                let items = |iterables: &[Hint]| {
+                    iterables.iter().map(|each| each.item(self.outline)).collect::<Vec<_>>()
+                };
+                match (&**name, positional) {
+                    ("map", [function, iterables @ ..]) => {
+                        return Hint::of(Container::Iterable, [self.call(function, &items(iterables), &[])]);
+                    }
+                    ("filter", [function, iterables @ ..]) => _ = self.call(function, &items(iterables), &[]),
+                    ("sorted" | "min" | "max" | "itertools.groupby", [iterable]) => {
+                        self.call_key(iterable, named, keywords)
+                    }
+                    _ => {}
+                }
+                library::call(name, positional, self.outline)
             }
             Hint::Class(class) => {
                 if let Some(Member::Method(initialiser)) = self.outline.member(*class, "__init__") {
@@ -422,6 +443,14 @@ impl<'a> Hints<'a> {
                 Hint::Instance(*class)
             }
             _ => Hint::Unknown,
+        }
+    }
+
+    /// Gives the items of an iterable to the function that is passed as `key`, if one is.
+    fn call_key(&mut self, iterable: &Hint, arguments: &[Hint], keywords: &[&str]) {
+        let mut named = keywords.iter().rev().zip(arguments.iter().rev());
+        if let Some((_, key)) = named.find(|(keyword, _)| **keyword == "key") {
+            self.call(key, &[iterable.item(self.outline)], &[]);
         }
     }
 
@@ -446,6 +475,9 @@ impl<'a> Hints<'a> {
             (self.operand(id, operand), self.module.functions[id].keyword_names(call.args[1]));
         if let Some(contents) = library::container_after(&receiver, name, arguments, self.outline) {
             self.refine(id, operand, &contents, origins);
+        }
+        if name == "sort" {
+            self.call_key(&receiver, arguments, &keywords);
         }
         match receiver.present() {
             Hint::Library(module) => {

@@ -9,6 +9,11 @@ pub fn binary(op: BinaryOp, left: &Hint, right: &Hint, outline: &Outline) -> Hin
     match (op, as_number(left), as_number(right)) {
         (BinaryOp::Div, a, b) if a.is_number() && b.is_number() => Float,
         (BinaryOp::Mod, Str, _) => Str,
+        (_, Complex, other) | (_, other, Complex)
+            if other.is_number() || matches!(other, Complex | Unknown) =>
+        {
+            Complex
+        }
         (_, Float, other) | (_, other, Float) if other.is_number() || other == Unknown => Float,
         (BinaryOp::And | BinaryOp::Mod, UInt, Int) => Int,
         (_, a, b) if a.is_number() && b.is_number() => a.join(&b, outline),
@@ -22,7 +27,8 @@ pub fn binary(op: BinaryOp, left: &Hint, right: &Hint, outline: &Outline) -> Hin
 /// A builtin or a member of a standard module, by its dotted name.
 pub fn member(name: &str) -> Hint {
     match name {
-        "math.pi" | "math.e" | "math.tau" | "math.inf" | "math.nan" => Hint::Float,
+        "cmath.pi" | "cmath.e" | "cmath.tau" | "math.pi" | "math.e" | "math.tau" | "math.inf"
+        | "math.nan" => Hint::Float,
         _ => Hint::Library(name.into()),
     }
 }
@@ -32,6 +38,9 @@ pub fn call(name: &str, arguments: &[Hint], outline: &Outline) -> Hint {
     let first = arguments.first().cloned().unwrap_or_default();
     let item = || first.item(outline);
     let iterable = |item| Hint::of(Container::Iterable, [item]);
+    let item_of_any = |iterables: &[Hint]| {
+        iterables.iter().fold(Hint::Unknown, |all, next| all.join(&next.item(outline), outline))
+    };
     match name {
         "len" | "int" | "ord" | "hash" | "id" | "math.floor" | "math.ceil" | "math.isqrt" | "math.gcd"
         | "math.trunc" => Hint::Int,
@@ -49,6 +58,10 @@ pub fn call(name: &str, arguments: &[Hint], outline: &Outline) -> Hint {
         "math.factorial" | "math.comb" | "math.perm" | "math.prod" | "math.lcm" | "math.frexp"
         | "math.modf" => Hint::Unknown,
         _ if name.starts_with("math.") => Hint::Float,
+        "cmath.phase" => Hint::Float,
+        "cmath.polar" | "cmath.isnan" | "cmath.isinf" | "cmath.isfinite" | "cmath.isclose" => Hint::Unknown,
+        _ if name == "complex" || name.starts_with("cmath.") => Hint::Complex,
+        "abs" if first == Hint::Complex => Hint::Float,
         "str" | "repr" | "chr" | "format" | "hex" | "bin" => Hint::Str,
         "bytes" => Hint::Bytes,
         "bytearray" => Hint::ByteArray,
@@ -71,7 +84,23 @@ pub fn call(name: &str, arguments: &[Hint], outline: &Outline) -> Hint {
             Hint::of(Container::Mapping, [Hint::Unknown, value])
         }
         "range" => iterable(Hint::Int),
-        "iter" | "reversed" => iterable(item()),
+        "iter" | "reversed" | "itertools.islice" | "itertools.cycle" | "itertools.compress" => {
+            iterable(item())
+        }
+        "filter" | "itertools.filterfalse" | "itertools.takewhile" | "itertools.dropwhile" => {
+            iterable(item_of_any(&arguments[arguments.len().min(1)..]))
+        }
+        "itertools.chain" => iterable(item_of_any(arguments)),
+        "itertools.chain.from_iterable" => iterable(item().item(outline)),
+        "itertools.repeat" => iterable(first),
+        "itertools.count" => iterable(arguments.iter().fold(Hint::Int, |all, next| all.join(next, outline))),
+        "itertools.pairwise" => iterable(Hint::of(Container::Record, [item(), item()])),
+        "itertools.product" if arguments.len() > 1 => call("zip", arguments, outline),
+        "itertools.product"
+        | "itertools.permutations"
+        | "itertools.combinations"
+        | "itertools.combinations_with_replacement"
+        | "itertools.batched" => iterable(Hint::of(Container::Tuple, [item()])),
         "frozenset" => Hint::of(Container::FrozenSet, [item()]),
         "enumerate" => iterable(Hint::of(Container::Record, [Hint::Int, item()])),
         "zip" => {
@@ -100,6 +129,10 @@ pub fn method(receiver: &Hint, name: &str, arguments: &[Hint], outline: &Outline
         (Hint::Of(..) | Hint::ByteArray, "pop" | "popleft") => receiver.item(outline),
         (Hint::Of(..), "copy" | "union" | "intersection" | "difference") => receiver.clone(),
         (Hint::Of(..) | Hint::Str | Hint::Bytes, "index" | "count" | "find" | "rfind") => Hint::Int,
+        (Hint::Of(Container::Mapping, _), "most_common") => {
+            Hint::of(Container::List, [Hint::of(Container::Record, [receiver.part(0), receiver.part(1)])])
+        }
+        (Hint::Complex, "conjugate") => Hint::Complex,
         (Hint::Int, "bit_length" | "bit_count") => Hint::Int,
         (Hint::Str, "encode") | (Hint::Int, "to_bytes") => Hint::Bytes,
         (Hint::Bytes | Hint::ByteArray, "decode" | "hex") => Hint::Str,

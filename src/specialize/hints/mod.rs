@@ -33,6 +33,7 @@ pub enum Hint {
     Float,
     /// An int or a float.
     Number,
+    Complex,
     Str,
     Bytes,
     ByteArray,
@@ -86,6 +87,7 @@ impl Hint {
             Constant::Int(value) if i64::try_from(value).is_ok() => Hint::Int,
             Constant::Int(value) if u64::try_from(value).is_ok() => Hint::UInt,
             Constant::Float(_) => Hint::Float,
+            Constant::Complex(..) => Hint::Complex,
             Constant::Str(_) => Hint::Str,
             Constant::Bytes(_) => Hint::Bytes,
             Constant::Tuple(items) if items.len() <= 16 => {
@@ -176,6 +178,7 @@ impl Hint {
         match (self, evidence) {
             (Hint::Int, Hint::UInt) => Hint::UInt,
             (Hint::Float, Hint::Int | Hint::Number) => Hint::Number,
+            (Hint::Complex, Hint::Int) => Hint::Mixed,
             (Hint::Of(kind, parts), Hint::Of(other, found))
                 if kind == other && parts.len() == found.len() =>
             {

@@ -6,7 +6,7 @@
    On the way out, instructions push objects on a stack:
      L  the frame is open           !  an error is set         z  null
      r  a borrowed word             o  an owned word           x  release an owned word, after all else
-     b i u f n c  a bool, int, unsigned, float, real or character; after `m`, an owned word that may be its box
+     b i u f n j c  a bool, int, unsigned, float, real, complex or character; after `m`, an owned word that may be its box
      B  an empty list, dict or set    Q  a cell
      T  a tuple    I  an instance of the class below its fields, by a site    a  a method, by class and name
      R  a range    S V D  an iterator over a sequence, backwards, or over a dict or set    E  enumerate    Z  zip
@@ -47,6 +47,7 @@ static PyObject *oph_make_number(char letter, oph_word box, oph_program *program
     case 'i': return oph_int_object(box, oph_as_signed(word.word));
     case 'u': return oph_uint_object(box, word.word);
     case 'f': return oph_float_object(box, word.real);
+    case 'j': return oph_complex_object(box, word.real, program->word++->real);
     case 'c': return oph_char_object(box, (int64_t)word.word);
     default: return oph_real_object(box, word.real, (int)oph_read_int(program));
     }
@@ -123,7 +124,7 @@ static OPH_HOT int oph_run_exit(oph_frame *f, oph_program program)
             status |= -(box && !made);
             box = 0;
             continue;
-        case 'b': case 'i': case 'u': case 'f': case 'n': case 'c':
+        case 'b': case 'i': case 'u': case 'f': case 'n': case 'j': case 'c':
             status |= -!(*top++ = oph_make_number(letter, box, &program));
             box = 0;
             continue;
@@ -166,6 +167,7 @@ static int oph_expect_number(oph_way_back *way, char letter, PyObject *object)
     if (letter == 'f') return oph_unbox_float(object, &word->real);
     if (letter == 'u') return oph_unbox_uint(object, &word->word);
     if (letter == 'n') return oph_hand_back(way, oph_is_int(object)), oph_unbox_real(object, &word->real);
+    if (letter == 'j') return oph_unbox_complex(object, &word->real) && (way->program.word++->real = oph_imaginary_part(), 1);
     if (letter == 'b') fits = oph_unbox_bool(object, &flag), integer = flag;
     else if (letter == 'c') fits = PyUnicode_CheckExact(object) && oph_only_char(object, &integer);
     else fits = oph_unbox_int(object, &integer);
@@ -232,7 +234,7 @@ static int oph_expect(oph_way_back *way, PyObject *object)
         if (letter != 'm') return 1;
         letter = *program->next++;
     }
-    if (strchr("biufnc", letter)) return oph_expect_number(way, letter, object);
+    if (strchr("biufnjc", letter)) return oph_expect_number(way, letter, object);
     return oph_expect_iterator(way, letter, oph_read_number(program), object);
 }
 
@@ -241,7 +243,7 @@ static int oph_death_shows(PyObject *object, void *depth)
 {
     PyTypeObject *type = Py_TYPE(object);
     if (PyType_Check(object) || oph_is_int(object) || oph_is_float(object) || PyBool_Check(object) || object == Py_None ||
-        PyUnicode_CheckExact(object) || PyBytes_CheckExact(object))
+        PyUnicode_CheckExact(object) || PyBytes_CheckExact(object) || PyComplex_CheckExact(object))
         return 0;
     if (!depth || type->tp_finalize || !(PyTuple_CheckExact(object) || oph_is_plain_instance(object))) return 1;
     return type->tp_traverse(object, oph_death_shows, (void *)((uintptr_t)depth - 1));
