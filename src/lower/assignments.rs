@@ -39,6 +39,14 @@ impl Lowerer<'_> {
                 let site = self.attribute_site(SiteKind::Store, owner, name);
                 self.code.run(&core::SET_ATTR, &[owner, site, value]);
             }
+            ExprKind::Subscript { value: container, index }
+                if let ExprKind::Slice { lower, upper, step: None } = self.kind(*index) =>
+            {
+                let container = self.expression(*container);
+                let [lower, upper] = [lower, upper].map(|&bound| self.expression_or_none(bound));
+                self.at(span);
+                self.code.run(&core::SET_SLICE, &[container, lower, upper, value]);
+            }
             ExprKind::Subscript { value: container, index } => {
                 let (container, index) = (self.expression(*container), self.expression(*index));
                 self.at(span);

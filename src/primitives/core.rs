@@ -103,6 +103,8 @@ pub static GET_ITEM: P = P::object("get_item", 2).may_take().means(M::GetItem);
 pub static SET_ITEM: P = P::action("set_item", 3).may_take().means(M::SetItem);
 /// (container, lower, upper): `container[lower:upper]`, with `None` for a missing bound.
 pub static GET_SLICE: P = P::object("get_slice", 3).may_take().means(M::GetSlice);
+/// (container, lower, upper, value)
+pub static SET_SLICE: P = P::action("set_slice", 4).may_take().means(M::SetSlice);
 pub static GET_ITER: P = P::object("get_iter", 1).may_take().means(M::GetIter);
 /// (iterator), as a probe.
 pub static NEXT: P = P::object("next", 1).with_frame().means(M::Next);

@@ -19,7 +19,7 @@ pub static BUILD_CLASS: P = P::object("build_class", 3).may_take();
 pub static ORDER_FIELDS: P = P::action("order_fields", 3).pure();
 
 // displays.h
-pub static NEW_SLICE: P = P::object("new_slice", 3).may_take();
+pub static NEW_SLICE: P = P::object("new_slice", 3).may_take().means(super::Meaning::NewSlice);
 pub static DELETE_ATTR: P = P::action("delete_attr", 2);
 pub static DELETE_ITEM: P = P::action("delete_item", 2);
 pub static LIST_EXTEND: P = P::action("list_extend", 2);

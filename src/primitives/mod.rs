@@ -79,6 +79,8 @@ pub enum Meaning {
     GetItem,
     SetItem,
     GetSlice,
+    SetSlice,
+    NewSlice,
     GetIter,
     Next,
     Unpack,

@@ -346,8 +346,33 @@ impl Specializer<'_> {
             return None;
         }
         self.compare_text(relation, args[0], args[1])
+            .or_else(|| self.compare_tuples(relation, args[0], args[1]))
             .or_else(|| self.compare_int_enums(relation, [args[0], args[1]]))
             .or_else(|| self.compare_numbers(relation, args[0], args[1]))
+    }
+
+    /// Two tuples of ints that are not allocated, and have one length.
+    fn compare_tuples(&mut self, relation: &'static str, left: ValueId, right: ValueId) -> Option<Operand> {
+        let holds_ints = |id: ValueId| {
+            self[id].kind == Kind::Tuple
+                && self[id].parts.iter().all(|&part| self.expected_number(part) == Some(Kind::Int))
+        };
+        if !holds_ints(left) || !holds_ints(right) || self[left].parts.len() != self[right].parts.len() {
+            return None;
+        }
+        let pairs: Vec<_> = self[left].parts.iter().copied().zip(self[right].parts.clone()).collect();
+        // From the last pair to the first, each overrules the later ones unless its items are equal.
+        let mut holds = Operand::Int(matches!(relation, "<=" | "==" | ">=").into());
+        for &(a, b) in pairs.iter().rev() {
+            let is_tie = self.compare_numbers("==", a, b)?;
+            holds = self.arithmetic(Type::Flag, is_tie, "&", holds);
+            if relation != "==" {
+                let decides =
+                    self.compare_numbers(if relation == "!=" { relation } else { &relation[..1] }, a, b)?;
+                holds = self.arithmetic(Type::Flag, decides, "|", holds);
+            }
+        }
+        Some(holds)
     }
 
     /// A member of an `IntEnum` against another, or against what is expected to be an int and may well be a member.

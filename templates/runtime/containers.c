@@ -94,13 +94,14 @@ PyObject *oph_slice_sequence(PyObject *sequence, int64_t lower, int64_t upper)
     return PyBytes_FromStringAndSize(PyBytes_AS_STRING(sequence) + start, stop - start);
 }
 
+#define oph_is_plain_bound(bound) ((bound) == Py_None || oph_is_compact_int(bound))
+#define oph_bound_or(bound, open) ((bound) == Py_None ? (open) : oph_compact_value(bound))
+
 PyObject *oph_get_slice(PyObject *container, PyObject *lower, PyObject *upper, unsigned taken)
 {
     PyObject *result;
-    if (oph_is_sliceable(container) && (lower == Py_None || oph_is_compact_int(lower)) &&
-        (upper == Py_None || oph_is_compact_int(upper))) {
-        result = oph_slice_sequence(container, lower == Py_None ? 0 : oph_compact_value(lower),
-                                    upper == Py_None ? INT64_MAX : oph_compact_value(upper));
+    if (oph_is_sliceable(container) && oph_is_plain_bound(lower) && oph_is_plain_bound(upper)) {
+        result = oph_slice_sequence(container, oph_bound_or(lower, 0), oph_bound_or(upper, INT64_MAX));
     }
     else {
         PyObject *slice = PySlice_New(lower, upper, NULL);
@@ -110,6 +111,23 @@ PyObject *oph_get_slice(PyObject *container, PyObject *lower, PyObject *upper, u
     oph_drop_taken(taken, 1, lower);
     oph_drop_taken(taken, 2, upper);
     return result;
+}
+
+int oph_set_slice(PyObject *container, PyObject *lower, PyObject *upper, PyObject *value, unsigned taken)
+{
+    int status;
+    if (OPH_FAST && PyList_CheckExact(container) && (PyList_CheckExact(value) || PyTuple_CheckExact(value)) &&
+        oph_is_plain_bound(lower) && oph_is_plain_bound(upper)) {
+        Py_ssize_t size = Py_SIZE(container);
+        status = PyList_SetSlice(container, oph_clamp_bound(oph_bound_or(lower, 0), size), oph_clamp_bound(oph_bound_or(upper, size), size), value);
+    }
+    else {
+        PyObject *slice = PySlice_New(lower, upper, NULL);
+        status = slice ? oph_set_item(container, slice, value, 2) : -1;
+    }
+    oph_drop_taken(taken, 3, value);
+    oph_drop_all_taken((PyObject *[]){container, lower, upper}, taken & 7);
+    return status;
 }
 
 int oph_contains(PyObject *item, PyObject *container, unsigned taken)
@@ -147,7 +165,11 @@ PyObject *oph_get_iter(PyObject *iterable, unsigned taken)
 
 static OPH_NOINLINE PyObject *oph_next_of_any(oph_frame *f, PyObject *iterator)
 {
-    PyObject *item = Py_TYPE(iterator)->tp_iternext(iterator);
+    PyObject *method = NULL;
+#if OPH_FAST
+    if (!(Py_TYPE(iterator)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE)) method = oph_special_method(Py_TYPE(iterator), OPH_NEXT);
+#endif
+    PyObject *item = method ? oph_call_with(f, method, iterator) : Py_TYPE(iterator)->tp_iternext(iterator);
     if (!item && oph_failed(f) && PyErr_ExceptionMatches(PyExc_StopIteration)) PyErr_Clear();
     return item;
 }

@@ -3,6 +3,7 @@
 OPH_API PyObject *oph_get_item(PyObject *container, PyObject *index, unsigned taken);
 OPH_API int oph_set_item(PyObject *container, PyObject *index, PyObject *value, unsigned taken);
 OPH_API PyObject *oph_get_slice(PyObject *container, PyObject *lower, PyObject *upper, unsigned taken);
+OPH_API int oph_set_slice(PyObject *container, PyObject *lower, PyObject *upper, PyObject *value, unsigned taken);
 /* `sequence[lower:upper]`, for an exact str, bytes, list or tuple. */
 OPH_API PyObject *oph_slice_sequence(PyObject *sequence, int64_t lower, int64_t upper);
 OPH_API int oph_contains(PyObject *item, PyObject *container, unsigned taken);

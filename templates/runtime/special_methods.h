@@ -9,6 +9,7 @@ enum {
     OPH_GETITEM,
     OPH_SETITEM,
     OPH_CONTAINS,
+    OPH_NEXT,
     OPH_ENTER,
     OPH_EXIT,
     OPH_CLASS_OF,

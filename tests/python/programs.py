@@ -79,7 +79,8 @@ EXPRESSIONS = {
         (<int> in items); (<int> in (b, c)); (<int> in {1, 2}); (<vec> == w); (<side> == Side.LEFT);
         (<record> == r); (<pair> != q); (<named> == q); (Key(<int>, t) in KEYS); (<vec> < <vec>);
         <str>.startswith(<str>); isinstance(o, (int, Row)); all(k for k in items); (p in grid);
-        all(any(j > k for j in table) for k in items); any(k == t for k in s); (<record> != r)""",
+        all(any(j > k for j in table) for k in items); any(k == t for k in s); (<record> != r);
+        ((<int>, <int>) < (b, <int>)); ((b, c) != (<int>, <int>))""",
     ),
     "char": ('s[0]; "a"; t[-1]', "s[<index>]; chr(<int> % 300)"),
     "str": (
@@ -122,7 +123,7 @@ STATEMENTS = """<i> = <int>; <i> = <int>; <i> += <int>; <i> ^= <int>; <f> = <flo
     q = <pair>; r.x = <float>; o, p = <object>, o; o = r; o = q; o = w; p = o; del p; g = <bag>;
     g.held.append(<int>); spare = []; spare.append(<int>); w.size = <int>; nested(<int>, 1);
     items.sort(key=lambda k: k % 7); grid[<i>, <i>] = <int>; z = <complex>; z += <complex>;
-    o = z"""
+    o = z; items[1:2] = [<int>]; items[:] = items[::-1]"""
 PATTERNS = """Row(b, y); Row(x=y); Named(c); Vec(n=b) if <bool>; Sub(); Box(first=p); int(); (b, y);
     Bag(c, spare); None"""
 YIELDS = "yield <int>; yield <object>; yield <object>, <int>; o = yield y; yield from count(b)"

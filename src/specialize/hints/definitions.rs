@@ -117,7 +117,8 @@ impl Reader<'_> {
             class.base = class.base.or(known);
             class.is_named_tuple |= self.head(base) == "NamedTuple";
             class.is_enum |= self.head(base) == "Enum" && definition.arguments.positional.len() == 1;
-            class.is_int_enum |= self.head(base) == "IntEnum";
+            class.is_int_enum |= matches!(self.head(base), "IntEnum" | "IntFlag");
+            class.is_any_enum |= ["Enum", "Flag"].iter().any(|kind| self.head(base).ends_with(kind));
             class.is_exotic |=
                 known.is_none() && !matches!(self.head(base), "object" | "ABC" | "Generic" | "Protocol");
         }

@@ -295,12 +295,10 @@ impl<'a> Hints<'a> {
                 self.call_member(&args[0], "__getitem__", &args[1..], &[])
             }
             Meaning::Binary(op) | Meaning::InPlace(op) => library::binary(op, &args[0], &args[1], outline),
-            Meaning::Unary(UnaryOp::Minus | UnaryOp::Plus | UnaryOp::Invert) | Meaning::GetSlice => {
-                match args[0].present() {
-                    Hint::Of(Container::Record, _) => Hint::of(Container::Tuple, [args[0].item(outline)]),
-                    same => same.clone(),
-                }
-            }
+            Meaning::Unary(UnaryOp::Minus | UnaryOp::Plus | UnaryOp::Invert) => args[0].present().clone(),
+            Meaning::NewSlice => Hint::Slice,
+            Meaning::GetSlice => library::slice(&args[0], outline),
+            Meaning::GetItem if args[1] == Hint::Slice => library::slice(&args[0], outline),
             Meaning::NewCell | Meaning::DefineFunction => args[0].clone(),
             Meaning::Compare | Meaning::BoolObject => Hint::Bool,
             Meaning::Format | Meaning::JoinStrings => Hint::Str,
@@ -312,6 +310,9 @@ impl<'a> Hints<'a> {
                 (&Hint::Class(class), name) if outline.member(class, name) == Some(Member::Value) => {
                     match outline.classes[class].is_enum || outline.classes[class].is_int_enum {
                         true => Hint::Instance(class),
+                        false if outline.lineage(class).any(|class| outline.classes[class].is_any_enum) => {
+                            Hint::Mixed
+                        }
                         false => match outline.value_hint(class, name) {
                             Hint::Unknown => self
                                 .field(&Hint::Instance(class), name)
@@ -426,6 +427,10 @@ impl<'a> Hints<'a> {
                     ("map", [function, iterables @ ..]) => {
                         return Hint::of(Container::Iterable, [self.call(function, &items(iterables), &[])]);
                     }
+                    ("functools.cache" | "functools.lru_cache", &[Hint::Function(function)]) => {
+                        return Hint::Callable(self.at(Place::Result(function)).into());
+                    }
+                    ("functools.lru_cache", _) => return callee.clone(),
                     ("filter", [function, iterables @ ..]) => _ = self.call(function, &items(iterables), &[]),
                     ("sorted" | "min" | "max" | "itertools.groupby", [iterable]) => {
                         self.call_key(iterable, named, keywords)

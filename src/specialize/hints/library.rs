@@ -24,6 +24,13 @@ pub fn binary(op: BinaryOp, left: &Hint, right: &Hint, outline: &Outline) -> Hin
     }
 }
 
+pub fn slice(sequence: &Hint, outline: &Outline) -> Hint {
+    match sequence.present() {
+        Hint::Of(Container::Record, _) => Hint::of(Container::Tuple, [sequence.item(outline)]),
+        same => same.clone(),
+    }
+}
+
 /// A builtin or a member of a standard module, by its dotted name.
 pub fn member(name: &str) -> Hint {
     match name {
@@ -44,7 +51,9 @@ pub fn call(name: &str, arguments: &[Hint], outline: &Outline) -> Hint {
     match name {
         "len" | "int" | "ord" | "hash" | "id" | "math.floor" | "math.ceil" | "math.isqrt" | "math.gcd"
         | "math.trunc" => Hint::Int,
-        "random.randrange"
+        "int.from_bytes"
+        | "zlib.crc32"
+        | "random.randrange"
         | "random.randint"
         | "bisect.bisect"
         | "bisect.bisect_left"

@@ -37,6 +37,7 @@ pub enum Hint {
     Str,
     Bytes,
     ByteArray,
+    Slice,
     Optional(Rc<Hint>),
     /// A container, with its items; a dict has its keys and its values, and a record all its fields.
     Of(Container, Rc<[Hint]>),
@@ -167,6 +168,7 @@ impl Hint {
                 };
                 Hint::of(kind, [self.item(outline).join(&other.item(outline), outline)])
             }
+            (Callable(a), Callable(b)) if **a == Unknown => Callable(b.clone()),
             (Callable(_), Function(_) | Callable(_)) => self.clone(),
             (Function(_), Callable(_)) => other.clone(),
             _ => Mixed,

@@ -45,6 +45,8 @@ pub struct Class {
     pub is_named_tuple: bool,
     pub is_enum: bool,
     pub is_int_enum: bool,
+    /// Whether it appears to be an enum of any kind, whose members are not the values that are written.
+    pub is_any_enum: bool,
     pub has_slots: bool,
     /// The names in `__slots__`.
     pub slots: Vec<String>,
