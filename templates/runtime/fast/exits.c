@@ -316,12 +316,21 @@ static void oph_note_miss(oph_spec *spec)
 }
 
 /* The loop iterations to spend in the generic body. Changing bodies costs about as much as ten of them,
-   so the wait doubles whenever a return to the fast body has not lasted. */
-static unsigned short oph_next_patience(oph_spec *spec, int has_lasted)
+   so the wait doubles whenever a return to the fast body has failed. */
+static unsigned short oph_longer_patience(oph_spec *spec)
 {
     enum { LONGEST_WAIT = 1024 };
-    spec->patience = has_lasted ? 1 : Py_MIN(2 * spec->patience + 1, LONGEST_WAIT);
-    return (unsigned short)spec->patience;
+    return (unsigned short)(spec->patience = Py_MIN(2 * spec->patience + 1, LONGEST_WAIT));
+}
+
+/* The same at an exit. A return that did not last has failed; while none is tried, the wait slowly shrinks. */
+static unsigned short oph_patience_after_exit(oph_spec *spec)
+{
+    enum { LASTING_NANOSECONDS = 1500 };
+    int64_t returned_at = spec->returned_at;
+    spec->returned_at = 0;
+    if (returned_at && oph_nanoseconds() - returned_at <= LASTING_NANOSECONDS) return oph_longer_patience(spec);
+    return (unsigned short)(spec->patience = returned_at ? 1 : Py_MAX(spec->patience - spec->patience / 16 - 1, 1));
 }
 
 /* Gets the frame ready for the generic body. Returns -1 if memory ran out. */
@@ -345,13 +354,12 @@ static int oph_start_exit(oph_frame *f, oph_frame *caller, oph_function *functio
 int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function, oph_saved *saved, const char *program,
                         const char *ways_back)
 {
-    enum { LASTING_NANOSECONDS = 1500 };
     oph_spec *spec = function->spec;
     PyObject *result = NULL;
     /* No program: a generator goes on where its generic body was suspended. */
-    int has_lasted = program && ways_back && oph_nanoseconds() - spec->returned_at > LASTING_NANOSECONDS;
+    unsigned short patience = program && ways_back ? oph_patience_after_exit(spec) : 0;
     int status = program ? oph_start_exit(f, caller, function, (oph_program){program, saved}) : 0;
-    if (program) f->patience = ways_back ? oph_next_patience(spec, has_lasted) : 0;
+    if (program) f->patience = patience;
     /* A generator has no entry that could decline and check its assumptions, and may have no loop that would. */
     if (program && !ways_back && spec->kind != OPH_PLAIN && !oph_failed(caller)) oph_establish_trust(function);
     while (status == 0) {
@@ -361,7 +369,7 @@ int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function,
         int way = oph_find_way_back(f, saved, ways_back);
         if (way) return spec->returned_at = oph_nanoseconds(), way;
         oph_log_exit(spec, "no way back");
-        f->patience = oph_next_patience(spec, 0);
+        f->patience = oph_longer_patience(spec);
     }
     if (spec->kind == OPH_PLAIN) {
         if (!result) oph_note_error(f);
