@@ -10,6 +10,7 @@
 mod arrays;
 mod builtins;
 mod calls;
+mod comparisons;
 mod complex;
 mod containers;
 mod exits;

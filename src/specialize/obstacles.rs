@@ -35,7 +35,7 @@ fn reads_locals(site: &Site, function: &Function, outline: &Outline) -> bool {
     // In the expressions of pandas, `@name` is a variable of the caller.
     let may_be_pandas = || {
         let names_a_variable =
-            |constant| matches!(constant, &Constant::Str(ref text) if text.0.contains(&b'@'));
+            |constant: &Constant| matches!(constant, Constant::Str(text) if text.0.contains(&b'@'));
         imports("pandas") || function.constants.iter().any(names_a_variable)
     };
     match (&site.name[..], site.kind) {

@@ -16,10 +16,10 @@ const LONGEST_DOTTED_NAME: usize = 200;
 
 /// What one pass over a function has seen of its registers.
 #[derive(Default)]
-struct Origins<'a> {
+pub(super) struct Origins<'a> {
     places: FxHashMap<Reg, Place<'a>>,
     /// For a loaded method: its receiver and its name.
-    methods: FxHashMap<Reg, (Operand, &'a str)>,
+    pub methods: FxHashMap<Reg, (Operand, &'a str)>,
 }
 
 impl<'a> Hints<'a> {
@@ -96,7 +96,7 @@ impl<'a> Hints<'a> {
         Place::Field(root, name)
     }
 
-    fn flow(&mut self, place: Place<'a>, evidence: &Hint) {
+    pub(super) fn flow(&mut self, place: Place<'a>, evidence: &Hint) {
         let entry = self.places.entry(place).or_default();
         let combine = if entry.is_declared { Hint::completed } else { Hint::join };
         let hint = combine(&entry.hint, evidence, self.outline);
@@ -111,7 +111,7 @@ impl<'a> Hints<'a> {
         }
     }
 
-    fn operand(&self, function: FuncId, operand: Operand) -> Hint {
+    pub(super) fn operand(&self, function: FuncId, operand: Operand) -> Hint {
         match operand {
             Operand::Reg(reg) => self.regs[function][reg].clone(),
             Operand::Local(local) => self.at(self.variable(function, local)),
@@ -121,7 +121,13 @@ impl<'a> Hints<'a> {
     }
 
     /// Adds evidence to an operand, and to the place that it was read from.
-    fn refine(&mut self, function: FuncId, operand: Operand, evidence: &Hint, origins: &Origins<'a>) {
+    pub(super) fn refine(
+        &mut self,
+        function: FuncId,
+        operand: Operand,
+        evidence: &Hint,
+        origins: &Origins<'a>,
+    ) {
         match operand {
             Operand::Local(local) => self.flow(self.variable(function, local), evidence),
             Operand::Reg(reg) => match origins.places.get(&reg) {
@@ -364,143 +370,6 @@ impl<'a> Hints<'a> {
                 }
             }
             _ => Hint::Unknown,
-        }
-    }
-
-    /// The result of a call of `array.array`, whose items go by the type code.
-    fn new_array(&self, id: FuncId, call: &Call, origins: &Origins<'a>) -> Option<Hint> {
-        let (callee, code) = match origins.methods.get(&call.args[0].reg()?) {
-            Some(&(module, "array")) => (self.operand(id, module), call.args.get(3)?),
-            _ => (self.operand(id, call.args[0]), call.args.get(2)?),
-        };
-        let (Hint::Library(name), &Operand::Constant(code)) = (callee, code) else { return None };
-        let Constant::Str(code) = self.module.functions[id].constant(code) else { return None };
-        let item = match code.as_str().filter(|_| matches!(&*name, "array" | "array.array"))? {
-            "d" | "f" => Hint::Float,
-            "b" | "B" | "h" | "H" | "i" | "I" | "l" | "L" | "q" | "Q" => Hint::Int,
-            _ => Hint::Mixed,
-        };
-        Some(Hint::of(Container::Array, [item]))
-    }
-
-    /// Gives arguments to the parameters from `first` on. The last of them go by `keywords`.
-    fn pass(&mut self, callee: FuncId, first: usize, arguments: &[Hint], keywords: &[&str]) -> Hint {
-        let function = &self.module.functions[callee];
-        let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
-        for (local, hint) in
-            function.locals.keys().take(function.signature.positional as usize).skip(first).zip(positional)
-        {
-            self.flow(Place::Local(callee, local), hint);
-        }
-        for (keyword, hint) in keywords.iter().zip(named) {
-            if let Some(index) = function.parameter_named(keyword) {
-                self.flow(Place::Local(callee, LocalId::from_u32(index as u32)), hint);
-            }
-        }
-        if function.kind == FunctionKind::Coroutine { Hint::Unknown } else { self.at(Place::Result(callee)) }
-    }
-
-    /// The same for a dataclass or a named tuple.
-    fn pass_to_fields(&mut self, class: ClassId, arguments: &[Hint], keywords: &[&str]) {
-        let outline = self.outline;
-        let fields = outline.generated_fields(class);
-        let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
-        let by_keyword = keywords
-            .iter()
-            .zip(named)
-            .filter_map(|(keyword, hint)| Some((*fields.iter().find(|field| *field == keyword)?, hint)));
-        for (field, hint) in fields.iter().copied().zip(positional).chain(by_keyword) {
-            self.flow(Place::Field(outline.root(class), field), hint);
-        }
-    }
-
-    fn call(&mut self, callee: &Hint, arguments: &[Hint], keywords: &[&str]) -> Hint {
-        match callee.present() {
-            Hint::Function(function) => self.pass(*function, 0, arguments, keywords),
-            Hint::Callable(result) => (**result).clone(),
-            Hint::Library(name) => {
-                let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
-                let items = |iterables: &[Hint]| {
-                    iterables.iter().map(|each| each.item(self.outline)).collect::<Vec<_>>()
-                };
-                match (&**name, positional) {
-                    ("map", [function, iterables @ ..]) => {
-                        return Hint::of(Container::Iterable, [self.call(function, &items(iterables), &[])]);
-                    }
-                    ("functools.cache" | "functools.lru_cache", &[Hint::Function(function)]) => {
-                        return Hint::Callable(self.at(Place::Result(function)).into());
-                    }
-                    ("functools.lru_cache", _) => return callee.clone(),
-                    ("filter", [function, iterables @ ..]) => _ = self.call(function, &items(iterables), &[]),
-                    ("sorted" | "min" | "max" | "itertools.groupby", [iterable]) => {
-                        self.call_key(iterable, named, keywords)
-                    }
-                    _ => {}
-                }
-                library::call(name, positional, self.outline)
-            }
-            Hint::Class(class) => {
-                if let Some(Member::Method(initialiser)) = self.outline.member(*class, "__init__") {
-                    self.pass(initialiser, 1, arguments, keywords);
-                } else {
-                    self.pass_to_fields(*class, arguments, keywords);
-                }
-                Hint::Instance(*class)
-            }
-            _ => Hint::Unknown,
-        }
-    }
-
-    /// Gives the items of an iterable to the function that is passed as `key`, if one is.
-    fn call_key(&mut self, iterable: &Hint, arguments: &[Hint], keywords: &[&str]) {
-        let mut named = keywords.iter().rev().zip(arguments.iter().rev());
-        if let Some((_, key)) = named.find(|(keyword, _)| **keyword == "key") {
-            self.call(key, &[iterable.item(self.outline)], &[]);
-        }
-    }
-
-    fn call_member(&mut self, receiver: &Hint, name: &str, arguments: &[Hint], keywords: &[&str]) -> Hint {
-        let mut result = Hint::Unknown;
-        for member in self.members(receiver, name) {
-            let given = match member {
-                Member::Method(method) | Member::OfClass(method) => self.pass(method, 1, arguments, keywords),
-                Member::Static(method) => self.pass(method, 0, arguments, keywords),
-                _ => Hint::Unknown,
-            };
-            result = result.join(&given, self.outline);
-        }
-        result
-    }
-
-    fn call_method(&mut self, id: FuncId, call: &'a Call, arguments: &[Hint], origins: &Origins<'a>) -> Hint {
-        let Some(&(operand, name)) = call.args[0].reg().and_then(|reg| origins.methods.get(&reg)) else {
-            return Hint::Unknown;
-        };
-        let (receiver, keywords) =
-            (self.operand(id, operand), self.module.functions[id].keyword_names(call.args[1]));
-        if let Some(contents) = library::container_after(&receiver, name, arguments, self.outline) {
-            self.refine(id, operand, &contents, origins);
-        }
-        if name == "sort" {
-            self.call_key(&receiver, arguments, &keywords);
-        }
-        match receiver.present() {
-            Hint::Library(module) => {
-                self.call(&Hint::Library(format!("{module}.{name}").into()), arguments, &keywords)
-            }
-            Hint::Class(class) => match self.outline.member(*class, name) {
-                Some(Member::Method(method) | Member::Static(method)) => {
-                    self.pass(method, 0, arguments, &keywords)
-                }
-                Some(Member::OfClass(method)) => self.pass(method, 1, arguments, &keywords),
-                Some(Member::Wrapped(method)) => self.at(Place::Result(method)),
-                _ => Hint::Unknown,
-            },
-            Hint::Instance(_) | Hint::AnyInstance | Hint::Unknown => match self.field(&receiver, name) {
-                Some(field) => self.call(&self.at(field), arguments, &keywords),
-                None => self.call_member(&receiver, name, arguments, &keywords),
-            },
-            builtin => library::method(builtin, name, arguments, self.outline),
         }
     }
 

@@ -4,6 +4,7 @@
 //! changes nothing else.
 
 mod annotations;
+mod calls;
 mod definitions;
 mod infer;
 pub mod layouts;

@@ -1,0 +1,164 @@
+//! Follows hints through calls: from arguments to parameters, and from results back.
+
+use super::infer::Origins;
+use super::outline::Member;
+use super::places::{Hints, Place};
+use super::{ClassId, Container, Hint, library};
+use crate::ir::*;
+
+impl<'a> Hints<'a> {
+    /// The result of a call of `array.array`, whose items go by the type code.
+    pub(super) fn new_array(&self, id: FuncId, call: &Call, origins: &Origins<'a>) -> Option<Hint> {
+        let (callee, code) = match origins.methods.get(&call.args[0].reg()?) {
+            Some(&(module, "array")) => (self.operand(id, module), call.args.get(3)?),
+            _ => (self.operand(id, call.args[0]), call.args.get(2)?),
+        };
+        let (Hint::Library(name), &Operand::Constant(code)) = (callee, code) else { return None };
+        let Constant::Str(code) = self.module.functions[id].constant(code) else { return None };
+        let item = match code.as_str().filter(|_| matches!(&*name, "array" | "array.array"))? {
+            "d" | "f" => Hint::Float,
+            "b" | "B" | "h" | "H" | "i" | "I" | "l" | "L" | "q" | "Q" => Hint::Int,
+            _ => Hint::Mixed,
+        };
+        Some(Hint::of(Container::Array, [item]))
+    }
+
+    /// Gives arguments to the parameters from `first` on. The last of them go by `keywords`.
+    pub(super) fn pass(
+        &mut self,
+        callee: FuncId,
+        first: usize,
+        arguments: &[Hint],
+        keywords: &[&str],
+    ) -> Hint {
+        let function = &self.module.functions[callee];
+        let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
+        for (local, hint) in
+            function.locals.keys().take(function.signature.positional as usize).skip(first).zip(positional)
+        {
+            self.flow(Place::Local(callee, local), hint);
+        }
+        for (keyword, hint) in keywords.iter().zip(named) {
+            if let Some(index) = function.parameter_named(keyword) {
+                self.flow(Place::Local(callee, LocalId::from_u32(index as u32)), hint);
+            }
+        }
+        if function.kind == FunctionKind::Coroutine { Hint::Unknown } else { self.at(Place::Result(callee)) }
+    }
+
+    /// The same for a dataclass or a named tuple.
+    fn pass_to_fields(&mut self, class: ClassId, arguments: &[Hint], keywords: &[&str]) {
+        let outline = self.outline;
+        let fields = outline.generated_fields(class);
+        let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
+        let by_keyword = keywords
+            .iter()
+            .zip(named)
+            .filter_map(|(keyword, hint)| Some((*fields.iter().find(|field| *field == keyword)?, hint)));
+        for (field, hint) in fields.iter().copied().zip(positional).chain(by_keyword) {
+            self.flow(Place::Field(outline.root(class), field), hint);
+        }
+    }
+
+    pub(super) fn call(&mut self, callee: &Hint, arguments: &[Hint], keywords: &[&str]) -> Hint {
+        match callee.present() {
+            Hint::Function(function) => self.pass(*function, 0, arguments, keywords),
+            Hint::Callable(result) => (**result).clone(),
+            Hint::Library(name) => {
+                let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
+                let items = |iterables: &[Hint]| {
+                    iterables.iter().map(|each| each.item(self.outline)).collect::<Vec<_>>()
+                };
+                match (&**name, positional) {
+                    ("map", [function, iterables @ ..]) => {
+                        return Hint::of(Container::Iterable, [self.call(function, &items(iterables), &[])]);
+                    }
+                    ("functools.cache" | "functools.lru_cache", &[Hint::Function(function)]) => {
+                        return Hint::Callable(self.at(Place::Result(function)).into());
+                    }
+                    ("functools.lru_cache", _) => return callee.clone(),
+                    ("filter", [function, iterables @ ..]) => _ = self.call(function, &items(iterables), &[]),
+                    ("sorted" | "min" | "max" | "itertools.groupby", [iterable]) => {
+                        self.call_key(iterable, named, keywords)
+                    }
+                    _ => {}
+                }
+                library::call(name, positional, self.outline)
+            }
+            Hint::Class(class) => {
+                if let Some(Member::Method(initialiser)) = self.outline.member(*class, "__init__") {
+                    self.pass(initialiser, 1, arguments, keywords);
+                } else {
+                    self.pass_to_fields(*class, arguments, keywords);
+                }
+                Hint::Instance(*class)
+            }
+            _ => Hint::Unknown,
+        }
+    }
+
+    /// Gives the items of an iterable to the function that is passed as `key`, if one is.
+    fn call_key(&mut self, iterable: &Hint, arguments: &[Hint], keywords: &[&str]) {
+        let mut named = keywords.iter().rev().zip(arguments.iter().rev());
+        if let Some((_, key)) = named.find(|(keyword, _)| **keyword == "key") {
+            self.call(key, &[iterable.item(self.outline)], &[]);
+        }
+    }
+
+    pub(super) fn call_member(
+        &mut self,
+        receiver: &Hint,
+        name: &str,
+        arguments: &[Hint],
+        keywords: &[&str],
+    ) -> Hint {
+        let mut result = Hint::Unknown;
+        for member in self.members(receiver, name) {
+            let given = match member {
+                Member::Method(method) | Member::OfClass(method) => self.pass(method, 1, arguments, keywords),
+                Member::Static(method) => self.pass(method, 0, arguments, keywords),
+                _ => Hint::Unknown,
+            };
+            result = result.join(&given, self.outline);
+        }
+        result
+    }
+
+    pub(super) fn call_method(
+        &mut self,
+        id: FuncId,
+        call: &'a Call,
+        arguments: &[Hint],
+        origins: &Origins<'a>,
+    ) -> Hint {
+        let Some(&(operand, name)) = call.args[0].reg().and_then(|reg| origins.methods.get(&reg)) else {
+            return Hint::Unknown;
+        };
+        let (receiver, keywords) =
+            (self.operand(id, operand), self.module.functions[id].keyword_names(call.args[1]));
+        if let Some(contents) = library::container_after(&receiver, name, arguments, self.outline) {
+            self.refine(id, operand, &contents, origins);
+        }
+        if name == "sort" {
+            self.call_key(&receiver, arguments, &keywords);
+        }
+        match receiver.present() {
+            Hint::Library(module) => {
+                self.call(&Hint::Library(format!("{module}.{name}").into()), arguments, &keywords)
+            }
+            Hint::Class(class) => match self.outline.member(*class, name) {
+                Some(Member::Method(method) | Member::Static(method)) => {
+                    self.pass(method, 0, arguments, &keywords)
+                }
+                Some(Member::OfClass(method)) => self.pass(method, 1, arguments, &keywords),
+                Some(Member::Wrapped(method)) => self.at(Place::Result(method)),
+                _ => Hint::Unknown,
+            },
+            Hint::Instance(_) | Hint::AnyInstance | Hint::Unknown => match self.field(&receiver, name) {
+                Some(field) => self.call(&self.at(field), arguments, &keywords),
+                None => self.call_member(&receiver, name, arguments, &keywords),
+            },
+            builtin => library::method(builtin, name, arguments, self.outline),
+        }
+    }
+}
