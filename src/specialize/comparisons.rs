@@ -132,6 +132,7 @@ impl Specializer<'_> {
                 Hint::Unknown
                 | Hint::None
                 | Hint::Complex
+                | Hint::Numberlike
                 | Hint::AnyInstance
                 | Hint::Mixed
                 | Hint::Of(Container::Iterable | Container::Mapping, _),

@@ -167,6 +167,11 @@ static OPH_NOINLINE PyObject *oph_next_of_any(oph_frame *f, PyObject *iterator)
 {
     PyObject *method = NULL;
 #if OPH_FAST
+    oph_range_iterator *range = (oph_range_iterator *)iterator;
+    if (Py_IS_TYPE(iterator, &PyRangeIter_Type) && oph_range_left(range) > 1) {
+        int64_t next = oph_range_next(range);
+        return oph_range_advance(range), oph_box_int(next);
+    }
     if (!(Py_TYPE(iterator)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE)) method = oph_special_method(Py_TYPE(iterator), OPH_NEXT);
 #endif
     PyObject *item = method ? oph_call_with(f, method, iterator) : Py_TYPE(iterator)->tp_iternext(iterator);

@@ -102,7 +102,7 @@ OPH_INLINE PyObject *oph_operate(int is_in_place, int operation, PyObject *left,
     else if (operation == OPH_MODULO && PyUnicode_CheckExact(left) && oph_interpolate_simply(left, right, &text)) {
         return oph_drop_all_taken((PyObject *[]){left, right}, taken), text;
     }
-    else if (operation <= OPH_DIVIDE && !is_in_place && Py_TYPE(left)->tp_flags & Py_TPFLAGS_HEAPTYPE) {
+    else if (operation <= OPH_DIVIDE && !is_in_place && !(Py_TYPE(left)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE)) {
         return oph_apply_method(left, right, taken, apply, operation);
     }
     return oph_apply_operator(left, right, taken, apply);

@@ -70,6 +70,9 @@ impl Reader<'_> {
             "str" => Hint::Str,
             "bytes" => Hint::Bytes,
             "bytearray" => Hint::ByteArray,
+            "Decimal" | "Fraction" | "date" | "datetime" | "timedelta" | "ndarray" | "NDArray" => {
+                Hint::Numberlike
+            }
             "object" | "Any" => Hint::Mixed,
             "list" | "List" => Hint::of(Container::List, [argument(0)]),
             "Sequence" | "MutableSequence" => Hint::of(Container::Sequence, [argument(0)]),

@@ -303,9 +303,11 @@ impl<'a> Hints<'a> {
             Meaning::Binary(op) | Meaning::InPlace(op) => library::binary(op, &args[0], &args[1], outline),
             Meaning::Unary(UnaryOp::Minus | UnaryOp::Plus | UnaryOp::Invert) => args[0].present().clone(),
             Meaning::NewSlice => Hint::Slice,
+            Meaning::GetItem if args[0] == Hint::Numberlike => Hint::Numberlike,
             Meaning::GetSlice => library::slice(&args[0], outline),
             Meaning::GetItem if args[1] == Hint::Slice => library::slice(&args[0], outline),
             Meaning::NewCell | Meaning::DefineFunction => args[0].clone(),
+            Meaning::Compare if args.contains(&Hint::Numberlike) => Hint::Mixed,
             Meaning::Compare | Meaning::BoolObject => Hint::Bool,
             Meaning::Format | Meaning::JoinStrings => Hint::Str,
             Meaning::LoadGlobal => self.global(function.site_name(call.args[0])),
@@ -409,7 +411,12 @@ impl<'a> Hints<'a> {
             Meaning::GetItem
                 if args[1] == Hint::Int && call.dest.is_some_and(|dest| self.reg(id, dest).is_number()) =>
             {
-                (Hint::of(Container::List, [Hint::Unknown]), 0..1)
+                // A literal index is as likely to pick a field of a tuple.
+                let is_literal = matches!(call.args[1], Operand::Constant(_));
+                (
+                    Hint::of(if is_literal { Container::Sequence } else { Container::List }, [Hint::Unknown]),
+                    0..1,
+                )
             }
             Meaning::Call if args[0] == Hint::Library("range".into()) => (Hint::Int, 2..args.len()),
             _ => return,

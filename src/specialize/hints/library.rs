@@ -9,6 +9,7 @@ pub fn binary(op: BinaryOp, left: &Hint, right: &Hint, outline: &Outline) -> Hin
     match (op, as_number(left), as_number(right)) {
         (BinaryOp::Div, a, b) if a.is_number() && b.is_number() => Float,
         (BinaryOp::Mod, Str, _) => Str,
+        (_, Numberlike, _) | (_, _, Numberlike) => Numberlike,
         (_, Complex, other) | (_, other, Complex)
             if other.is_number() || matches!(other, Complex | Unknown) =>
         {
@@ -67,6 +68,13 @@ pub fn call(name: &str, arguments: &[Hint], outline: &Outline) -> Hint {
         "math.factorial" | "math.comb" | "math.perm" | "math.prod" | "math.lcm" | "math.frexp"
         | "math.modf" => Hint::Unknown,
         _ if name.starts_with("math.") => Hint::Float,
+        _ if ["decimal.", "fractions.", "datetime.", "numpy."]
+            .iter()
+            .any(|module| name.starts_with(module)) =>
+        {
+            Hint::Numberlike
+        }
+        "collections.namedtuple" => Hint::Callable(Hint::Mixed.into()),
         "cmath.phase" => Hint::Float,
         "cmath.polar" | "cmath.isnan" | "cmath.isinf" | "cmath.isfinite" | "cmath.isclose" => Hint::Unknown,
         _ if name == "complex" || name.starts_with("cmath.") => Hint::Complex,
@@ -141,6 +149,11 @@ pub fn method(receiver: &Hint, name: &str, arguments: &[Hint], outline: &Outline
         (Hint::Of(Container::Mapping, _), "most_common") => {
             Hint::of(Container::List, [Hint::of(Container::Record, [receiver.part(0), receiver.part(1)])])
         }
+        (
+            Hint::Numberlike,
+            "tolist" | "item" | "total_seconds" | "isoformat" | "strftime" | "weekday" | "toordinal",
+        ) => Hint::Unknown,
+        (Hint::Numberlike, _) => Hint::Numberlike,
         (Hint::Complex, "conjugate") => Hint::Complex,
         (Hint::Int, "bit_length" | "bit_count") => Hint::Int,
         (Hint::Str, "encode") | (Hint::Int, "to_bytes") => Hint::Bytes,

@@ -45,6 +45,8 @@ pub enum Hint {
     Instance(ClassId),
     /// An instance of one of several unrelated classes of the module.
     AnyInstance,
+    /// Not a plain number, though it has operators: a `Decimal`, a `Fraction`, a date or something of NumPy's.
+    Numberlike,
     Class(ClassId),
     Function(FuncId),
     /// Any callable, with its result.
@@ -132,7 +134,7 @@ impl Hint {
     /// What iteration gives.
     pub fn item(&self, outline: &Outline) -> Hint {
         match self.present() {
-            Hint::Str => Hint::Str,
+            same @ (Hint::Str | Hint::Numberlike) => same.clone(),
             Hint::Bytes | Hint::ByteArray => Hint::Int,
             Hint::Of(Container::Record, parts) => {
                 parts.iter().fold(Hint::Unknown, |all, part| all.join(part, outline))

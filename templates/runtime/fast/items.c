@@ -23,6 +23,8 @@ int oph_plain_truth(PyObject *object)
     return Py_SIZE(object) != 0;
 }
 
+PyObject *oph_method_of(PyTypeObject *class, PyObject *name) { return Py_NewRef(oph_know_attribute(class, name)->found); }
+
 PyTypeObject *oph_array_class;
 
 int oph_learn_array_class(PyObject *object)

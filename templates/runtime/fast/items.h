@@ -19,7 +19,8 @@
 #define oph_set_length(set) (((PySetObject *)(set))->used)
 #define oph_is_within(index, length) ((uint64_t)(index) < (uint64_t)(length))
 #define oph_init_item(tuple, index, item) (oph_tuple_items(tuple)[index] = (item))
-#define oph_method_of(class, name) PyObject_GetAttr((PyObject *)(class), name)
+/* A method that a builtin class is known to have. */
+OPH_API PyObject *oph_method_of(PyTypeObject *class, PyObject *name);
 
 OPH_INLINE int oph_index(int64_t index, int64_t length, int64_t *position)
 {
