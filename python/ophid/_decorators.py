@@ -7,7 +7,7 @@ import os
 from ophid._dispatcher import Dispatcher
 from ophid._engine import thread_limit
 from ophid._ufuncs import Factory
-from ophid.types import Signature, Type, signature
+from ophid.types import Signature, Type, adopt, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def _is_function(value: Any) -> bool:
 
 
 def _signatures(written: Any) -> list[Signature]:
-    is_one = isinstance(written, str | Signature) or (
-        isinstance(written, tuple) and written and isinstance(written[0], Type)
+    is_one = isinstance(adopt(written), str | Signature) or (
+        isinstance(written, tuple) and written and isinstance(adopt(written[0]), Type)
     )
     return [signature(each) for each in ([written] if is_one else written or ())]

@@ -97,8 +97,20 @@ def from_dtype(dtype: Any) -> Number:
         raise TypeError(f"kernels do not support the dtype {dtype}") from None
 
 
-def as_dtype(scalar: Number) -> Any:
-    return scalar.dtype
+def as_dtype(scalar: Any) -> Any:
+    """Takes a dtype too, which is what `getattr(of, "dtype", of)` gives for a number's type."""
+    return np.dtype(adopt(scalar))
+
+
+def adopt(value: Any) -> Any:
+    """The counterpart of a type or a signature of the real Numba's; anything else as it is."""
+    if not type(value).__module__.startswith("numba."):
+        return value
+    if hasattr(value, "return_type"):
+        return Signature(adopt(value.return_type), tuple(map(adopt, value.args)))
+    if hasattr(value, "layout"):
+        return Array(adopt(value.dtype), value.ndim, value.layout, not value.mutable)
+    return _NAMES.get(str(value), value)
 
 
 def typeof(value: Any) -> Type:
@@ -127,9 +139,10 @@ def signature(written: Any) -> Signature:
         except (LookupError, TypeError, AttributeError, ValueError):
             raise TypeError(f"cannot read the signature {written!r}") from None
         written = parsed[0] if len(parsed) == 1 else parsed
+    written = adopt(written)
     if isinstance(written, Signature):
         return written
-    args = tuple(written) if isinstance(written, tuple | list) else (written,)
+    args = tuple(map(adopt, written)) if isinstance(written, tuple | list) else (written,)
     if not all([isinstance(each, Type) for each in args]):
         raise TypeError(f"{written!r} is not a signature")
     return Signature(None, args)

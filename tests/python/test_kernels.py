@@ -349,6 +349,26 @@ def test_uncompiled_gives_the_same(built, tmp_path):
     assert slowly.stdout == built.run(sys.executable, "-c", program).stdout
 
 
+def test_types_that_a_library_passes_around(built, tmp_path):
+    program = (
+        "import numpy as np, ophid\n"
+        "from ophid.types import as_dtype, float32\n"
+        "def numbas(name, **members):\n"
+        "    members.update(__module__='numba.core.types', __str__=lambda _: name)\n"
+        "    return type('Type', (), members)()\n"
+        "number = numbas('int32')\n"
+        "row = numbas('array', dtype=number, ndim=1, layout='A', mutable=True)\n"
+        "print([as_dtype(getattr(of, 'dtype', of)).name for of in (float32, float32[:], number)])\n"
+        "@ophid.guvectorize([(row, number, row)], '(n),()->(n)')\n"
+        "def shift(values, by, out):\n"
+        "    out[:] = values + by\n"
+        "print(repr(shift(np.int32([1, 2]), np.int32(3))))\n"
+    )
+    package = {"PYTHONPATH": os.pathsep.join([str(REPOSITORY / "python"), *sys.path])}
+    lines = built.run(sys.executable, "-c", program, cwd=tmp_path, env=package).stdout.splitlines()
+    assert lines == ["['float32', 'float32', 'int32']", "array([4, 5], dtype=int32)"]
+
+
 def test_xarray_on_a_cluster_of_processes(built):
     shutil.copy(FIXTURES / "cluster.py", built.root)
     built.run(sys.executable, "cluster.py")
