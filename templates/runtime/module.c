@@ -72,7 +72,7 @@ static int join_interpreter(void)
         PyErr_NoMemory();
         return -1;
     }
-    if (create_stack_keys() < 0 || !oph_intern(&dunder_name, "__name__") || oph_intern_special_names() < 0) return -1;
+    if (prepare_stack_checks() < 0 || !oph_intern(&dunder_name, "__name__") || oph_intern_special_names() < 0) return -1;
     if (!(key = PyUnicode_FromString(SHARED_STATE_KEY))) return -1;
     if (!(capsule = PyDict_GetItemWithError(registry, key))) capsule = found_shared_state(registry, key);
     Py_DECREF(key);

@@ -137,8 +137,10 @@ static OPH_COLD int prepare_spec(oph_spec *spec)
         else Py_CLEAR(names);
     }
     if (names && read_statics(text, spec) == 0 && (name = read_spec_part(spec, SPEC_NAME)) &&
-        (qualname = read_spec_part(spec, SPEC_QUALNAME)) && (doc = read_spec_part(spec, SPEC_DOC))) {
-        code = new_placeholder(spec, name, qualname, doc, names, tags, &first_nop);
+        (qualname = read_spec_part(spec, SPEC_QUALNAME))) {
+        /* Only a function's code holds its docstring. A module or a class stores its own as it runs. */
+        doc = spec->kind >= OPH_PLAIN ? read_spec_part(spec, SPEC_DOC) : Py_NewRef(Py_None);
+        if (doc) code = new_placeholder(spec, name, qualname, doc, names, tags, &first_nop);
     }
     PyMem_Free(tags);
     oph_release(names);

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #endif
 #if defined(__linux__)
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #endif
@@ -20,8 +21,25 @@ uintptr_t oph_stack_window;
 /* For each thread, the lowest address of its stack and the lowest that a compiled call may start at. */
 static Py_tss_t stack_end_key = Py_tss_NEEDS_INIT, stack_floor_key = Py_tss_NEEDS_INIT;
 
-static int create_stack_keys(void)
+/* The first part of the main thread's stack, which surely has room below it. Linux measures that stack by
+   reading every mapping of the process, which would add to the import of each module. */
+static uintptr_t shallow_start, shallow_size;
+
+static void find_shallow_stack(void)
 {
+#if defined(__linux__)
+    enum { SIZE = 1 << 20 };
+    struct rlimit limit;
+    uintptr_t top = getauxval(AT_EXECFN); /* the kernel puts the program's name at the top */
+    if (shallow_size || top < SIZE || getrlimit(RLIMIT_STACK, &limit) || limit.rlim_cur < 4 * SIZE) return;
+    shallow_start = top - SIZE;
+    shallow_size = SIZE;
+#endif
+}
+
+static int prepare_stack_checks(void)
+{
+    find_shallow_stack();
     if (!PyThread_tss_create(&stack_end_key) && !PyThread_tss_create(&stack_floor_key)) return 0;
     PyErr_NoMemory();
     return -1;
@@ -103,6 +121,10 @@ int oph_check_stack(void)
 {
     char marker;
     uintptr_t here = (uintptr_t)&marker;
+    if (here - shallow_start < shallow_size) {
+        oph_stack_window = here - OPH_STACK_WINDOW / 2;
+        return 0;
+    }
     if (here < stack_floor(here)) {
         /* Below the end lies some other stack, such as a fiber's, of which nothing is known. */
         if (here < (uintptr_t)PyThread_tss_get(&stack_end_key)) return 0;
