@@ -2,11 +2,13 @@
    algorithm gives the list's own result. All else is left to the list's own sort, with the keys that are already made. */
 
 #if OPH_FAST
-/* `lead` orders two keys wherever it differs between them. */
+/* `lead` orders two keys wherever it differs between them. Packed, since a sort is often a program's peak of memory. */
+#pragma pack(push, 4)
 typedef struct {
     uint64_t lead;
-    size_t index;
+    uint32_t index;
 } oph_sort_entry;
+#pragma pack(pop)
 
 #define OPH_SIGN_BIT ((uint64_t)1 << 63)
 /* Longer lists would take too much memory here. */
@@ -113,9 +115,11 @@ static int oph_sort_plainly(PyObject **items, PyObject **keys, size_t count, int
     oph_sorter sorter = {tuple_type || type == &PyUnicode_Type ? keys : NULL, entries + count, 0};
     /* Equal items keep their order in reverse too, so that is a sort from the end, read from the end. */
     for (size_t i = 0; i < count && !sorter.is_unordered; i++) {
-        PyObject *part = keys[entries[i].index = reverses ? count - 1 - i : i];
+        uint64_t lead = 0;
+        PyObject *part = keys[entries[i].index = (uint32_t)(reverses ? count - 1 - i : i)];
         if (tuple_type) part = Py_TYPE(part) == tuple_type && oph_size(part) ? oph_tuple_item(part, 0) : Py_None;
-        sorter.is_unordered = !oph_lead_of(part, type, &entries[i].lead);
+        sorter.is_unordered = !oph_lead_of(part, type, &lead);
+        entries[i].lead = lead;
     }
     if (!sorter.is_unordered) oph_merge_sort(&sorter, entries, count);
     if (!sorter.is_unordered) {
