@@ -31,7 +31,7 @@ static void find_shallow_stack(void)
     enum { SIZE = 1 << 20 };
     struct rlimit limit;
     uintptr_t top = getauxval(AT_EXECFN); /* the kernel puts the program's name at the top */
-    if (shallow_size || top < SIZE || getrlimit(RLIMIT_STACK, &limit) || limit.rlim_cur < 4 * SIZE) return;
+    if (top < SIZE || getrlimit(RLIMIT_STACK, &limit) || limit.rlim_cur < 4 * SIZE) return;
     shallow_start = top - SIZE;
     shallow_size = SIZE;
 #endif

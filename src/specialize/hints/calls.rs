@@ -65,7 +65,7 @@ impl<'a> Hints<'a> {
             Hint::Function(function) => self.pass(*function, 0, arguments, keywords),
             Hint::Callable(result) => (**result).clone(),
             Hint::Library(name) => {
-                let (positional, named) = arguments.split_at(arguments.len() - keywords.len());
+                let positional = &arguments[..arguments.len() - keywords.len()];
                 let items = |iterables: &[Hint]| {
                     iterables.iter().map(|each| each.item(self.outline)).collect::<Vec<_>>()
                 };
@@ -79,7 +79,7 @@ impl<'a> Hints<'a> {
                     ("functools.lru_cache", _) => return callee.clone(),
                     ("filter", [function, iterables @ ..]) => _ = self.call(function, &items(iterables), &[]),
                     ("sorted" | "min" | "max" | "itertools.groupby", [iterable]) => {
-                        self.call_key(iterable, named, keywords)
+                        self.call_key(iterable, arguments, keywords)
                     }
                     _ => {}
                 }

@@ -316,19 +316,7 @@ impl<'a> Hints<'a> {
                 (Hint::Library(module), _) if module.len() > LONGEST_DOTTED_NAME => Hint::Unknown,
                 (Hint::Library(module), name) => library::member(&format!("{module}.{name}")),
                 (&Hint::Class(class), name) if outline.member(class, name) == Some(Member::Value) => {
-                    match outline.classes[class].is_enum || outline.classes[class].is_int_enum {
-                        true => Hint::Instance(class),
-                        false if outline.lineage(class).any(|class| outline.classes[class].is_any_enum) => {
-                            Hint::Mixed
-                        }
-                        false => match outline.value_hint(class, name) {
-                            Hint::Unknown => self
-                                .field(&Hint::Instance(class), name)
-                                .map(|field| self.at(field))
-                                .unwrap_or_default(),
-                            known => known,
-                        },
-                    }
+                    self.class_value(class, name)
                 }
                 (receiver, name) => match self.members(receiver, name).first() {
                     Some(&Member::Property(getter)) => self.at(Place::Result(getter)),
@@ -372,6 +360,23 @@ impl<'a> Hints<'a> {
                 }
             }
             _ => Hint::Unknown,
+        }
+    }
+
+    /// A value that the body of a class assigns, as read from the class.
+    fn class_value(&self, class: ClassId, name: &'a str) -> Hint {
+        let outline = self.outline;
+        if outline.classes[class].is_enum || outline.classes[class].is_int_enum {
+            return Hint::Instance(class);
+        }
+        if outline.lineage(class).any(|class| outline.classes[class].is_any_enum) {
+            return Hint::Mixed;
+        }
+        match outline.value_hint(class, name) {
+            Hint::Unknown => {
+                self.field(&Hint::Instance(class), name).map(|field| self.at(field)).unwrap_or_default()
+            }
+            known => known,
         }
     }
 
