@@ -1,7 +1,8 @@
 //! Finds the package that a module belongs to: the top-level one on disk, whatever the command line names, so that every
-//! command sees the same facts.
+//! command sees the same facts. Those cover the packages of the same project that it imports, too.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -26,6 +27,24 @@ pub struct Sources {
 impl Sources {
     /// A file that cannot be read counts as absent. If it is to be compiled, that is reported then.
     fn read(folder: &Path, session: &Session) -> Option<Self> {
+        let mut modules = Self::read_one(folder, session)?;
+        let mut room = MOST_BYTES.saturating_sub(size_of_sources(&modules));
+        for sibling in imported_siblings(folder, modules.iter().map(|(_, bytes)| &bytes[..])) {
+            let more = Self::read_one(&sibling, session).unwrap_or_default();
+            if let Some(left) = room.checked_sub(size_of_sources(&more)) {
+                room = left;
+                modules.extend(more);
+            }
+        }
+        (modules.len() > 1).then(|| {
+            let digest =
+                Digest::of(Vec::from_iter(modules.iter().map(|(module, bytes)| (module.stem(), bytes))));
+            Sources { modules, digest, facts: OnceLock::new() }
+        })
+    }
+
+    /// The modules of one top-level package; `None` if it is too large.
+    fn read_one(folder: &Path, session: &Session) -> Option<Vec<(Module, Vec<u8>)>> {
         let root = folder.parent()?;
         let paths = Selection::of_modules(Vec::new(), DEFAULT_OUTPUT.into()).files_under(folder).ok()?;
         let is_member = |path: &&PathBuf| {
@@ -41,13 +60,8 @@ impl Sources {
         let members: Vec<Module> = members.collect();
         let size: u64 =
             members.iter().filter_map(|module| module.path.metadata().ok()).map(|it| it.len()).sum();
-        (members.len() > 1 && size <= MOST_BYTES).then(|| {
-            let read = |module: Module| files::read(&module.path).ok().map(|bytes| (module, bytes));
-            let modules: Vec<_> = members.into_iter().filter_map(read).collect();
-            let digest =
-                Digest::of(Vec::from_iter(modules.iter().map(|(module, bytes)| (module.stem(), bytes))));
-            Sources { modules, digest, facts: OnceLock::new() }
-        })
+        let read = |module: Module| files::read(&module.path).ok().map(|bytes| (module, bytes));
+        (size <= MOST_BYTES).then(|| members.into_iter().filter_map(read).collect())
     }
 
     /// Analyses the package, once. That recurses over expressions, as translating does.
@@ -64,6 +78,45 @@ impl Sources {
         };
         self.facts.get_or_init(|| catch_unwind(AssertUnwindSafe(analyse)).ok()?).as_ref()
     }
+}
+
+fn size_of_sources(modules: &[(Module, Vec<u8>)]) -> u64 {
+    modules.iter().map(|(_, bytes)| bytes.len() as u64).sum()
+}
+
+/// The packages beside this one that a line of its sources appears to import. Among installed packages, only those of its
+/// own distribution count, as the others may be anybody's and are seldom compiled.
+fn imported_siblings<'a>(folder: &Path, sources: impl Iterator<Item = &'a [u8]>) -> Vec<PathBuf> {
+    let imported = |line: &'a [u8]| {
+        let rest = line.strip_prefix(b"from ").or_else(|| line.strip_prefix(b"import "))?;
+        let name = rest.split(|byte| byte.is_ascii_whitespace() || b".,;".contains(byte)).next()?;
+        std::str::from_utf8(name)
+            .ok()
+            .filter(|name| !name.is_empty() && name.chars().all(unicode_ident::is_xid_continue))
+    };
+    let lines = sources.flat_map(|bytes| {
+        bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes).split(|byte| b"\r\n".contains(byte))
+    });
+    let names: BTreeSet<&str> = lines.filter_map(imported).filter(|name| !is_test(Path::new(name))).collect();
+    let is_sibling = |path: &PathBuf| path != folder && path.join("__init__.py").is_file();
+    let mut siblings: Vec<PathBuf> =
+        names.iter().map(|name| folder.with_file_name(name)).filter(is_sibling).collect();
+    let lists = |record: &str, package: &Path| {
+        let prefix = format!("{}/", package.file_name().unwrap_or_default().to_string_lossy());
+        record.lines().any(|line| line.starts_with(&prefix))
+    };
+    let beside =
+        fs::read_dir(files::folder_of(folder)).into_iter().flatten().flatten().map(|entry| entry.path());
+    let distributions = beside.filter(|path| path.extension().is_some_and(|it| it == "dist-info"));
+    for distribution in distributions {
+        if !siblings.is_empty()
+            && let Ok(record) = fs::read_to_string(distribution.join("RECORD"))
+        {
+            let has_package = lists(&record, folder);
+            siblings.retain(|sibling| lists(&record, sibling) == has_package);
+        }
+    }
+    siblings
 }
 
 /// Tests pass odd types on purpose, which would only spoil the hints.
