@@ -66,8 +66,26 @@ pub fn stored_fields(method: &Function) -> Vec<&str> {
 pub fn predict(summary: &mut Summary) {
     let mut bases_first: Vec<ClassId> = summary.classes.keys().collect();
     bases_first.sort_by_key(|&id| summary.lineage(id).count());
+    for &id in &bases_first {
+        lend_slots_to_base(summary, id);
+    }
     for id in bases_first {
+        // Whatever else it stores, the fields of its base stay in their slots.
+        summary.classes[id].has_slots |=
+            summary.classes[id].base.is_some_and(|base| summary.classes[base].has_slots);
         summary.classes[id].layout = layout_of(summary, id);
+    }
+}
+
+/// A base without slots is taken to serve only as one, if this class has slots for all its fields.
+fn lend_slots_to_base(summary: &mut Summary, id: ClassId) {
+    let class = &summary.classes[id];
+    let is_root = |&base: &ClassId| summary.classes[base].base.is_none() && !summary.classes[base].has_slots;
+    let Some(base) = class.base.filter(|_| class.has_slots).filter(is_root) else { return };
+    let fields = layout_of(summary, base).unwrap_or_default();
+    if !fields.is_empty() && fields.iter().all(|field| class.slots.contains(field)) {
+        summary.classes[base].slots = class.slots.clone();
+        summary.classes[base].has_slots = true;
     }
 }
 
