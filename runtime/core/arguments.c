@@ -191,7 +191,7 @@ int oph_bind_arguments(oph_function *function, PyObject *const *args, Py_ssize_t
         for (Py_ssize_t i = placed; i < count; i++) PyTuple_SET_ITEM(rest, i - placed, Py_NewRef(args[i]));
         if (count > placed) oph_finish_tuple(rest);
     }
-    if (spec->double_star && !(others = parameters[total - 1] = PyDict_New())) goto fail;
+    if (spec->double_star && !(others = parameters[total - 1] = oph_empty_dict())) goto fail;
     if (kwnames && bind_keywords(function, args + count, kwnames, parameters, others) < 0) goto fail;
     if (count > placed && !spec->star) refuse_surplus(function, count, parameters);
     else if (bind_defaults(function, count, parameters) == 0) return 0;

@@ -32,10 +32,13 @@ static OPH_NOINLINE PyObject *oph_call_with_self(OPH_CALL_PARAMETERS, PyObject *
 #define oph_call_bound_function() oph_call_with_self(OPH_CALL_ARGUMENTS, PyMethod_GET_FUNCTION(callable), PyMethod_GET_SELF(callable))
 
 #if OPH_BODIES
+#define oph_has_no_call_of_its_own(type) \
+    (Py_TYPE(type)->tp_call == PyType_Type.tp_call && (!(type)->tp_vectorcall || (type)->tp_vectorcall == oph_shared->class_vectorcall))
+
 /* Whether calling a class does no more than allocate an instance and run its `__init__`. */
 OPH_INLINE int oph_is_called_plainly(PyTypeObject *type)
 {
-    return type->tp_new == PyBaseObject_Type.tp_new && Py_TYPE(type)->tp_call == PyType_Type.tp_call && !type->tp_vectorcall &&
+    return type->tp_new == PyBaseObject_Type.tp_new && oph_has_no_call_of_its_own(type) &&
            (type->tp_flags & (Py_TPFLAGS_HEAPTYPE | Py_TPFLAGS_IS_ABSTRACT)) == Py_TPFLAGS_HEAPTYPE;
 }
 
@@ -75,7 +78,7 @@ static PyObject *oph_check_initialised(PyObject *instance, PyObject *result)
 /* The `__new__` of a class, if that is compiled and the metaclass has no say in a call. Borrowed. */
 OPH_INLINE PyObject *oph_compiled_new(PyTypeObject *type)
 {
-    PyObject *member = Py_TYPE(type)->tp_call == PyType_Type.tp_call && !type->tp_vectorcall ? oph_special_member(type, OPH_NEW) : NULL;
+    PyObject *member = oph_has_no_call_of_its_own(type) ? oph_special_member(type, OPH_NEW) : NULL;
     PyObject *function = member && Py_IS_TYPE(member, &PyStaticMethod_Type) ? oph_wrapped_function(member) : NULL;
     if (!function || !oph_is_function(function)) return NULL;
     int is_plainly_found = Py_TYPE(type)->tp_getattro == PyType_Type.tp_getattro &&
@@ -123,6 +126,39 @@ static OPH_NOINLINE PyObject *oph_call_class(OPH_CALL_PARAMETERS)
     return oph_end_call(oph_check_initialised(instance, result), callable, args, taken);
 }
 
+#if OPH_FAST
+/* The `tp_vectorcall` of a class with a compiled `__init__`, which spares other code a tuple and a dict for each instance.
+   It removes itself once the class is no longer called plainly. */
+static PyObject *oph_class_vectorcall(PyObject *class, PyObject *const *args, size_t flags, PyObject *kwnames)
+{
+    PyTypeObject *type = (PyTypeObject *)class;
+    PyObject *initialiser = oph_is_called_plainly(type) ? oph_special_method(type, OPH_INIT) : NULL, *result = NULL;
+    Py_ssize_t count = PyVectorcall_NARGS(flags) + oph_keyword_count(kwnames);
+    if (!initialiser) return type->tp_vectorcall = NULL, PyObject_Vectorcall(class, args, flags, kwnames);
+    PyObject *few[16], **all = count < 16 ? few : PyMem_New(PyObject *, (size_t)count + 1);
+    if (!all) return PyErr_NoMemory();
+    OPH_ROOT_FRAME(root);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        all[i + 1] = args[i];
+        OPH_KEEP_LOOP();
+    }
+    Py_INCREF(initialiser);
+    PyObject *instance = all[0] = oph_blank_instance(type);
+    if (instance) result = oph_call_function(&root, initialiser, kwnames, all, count + 1, 0);
+    oph_decref(initialiser);
+    if (all != few) PyMem_Free(all);
+    return oph_check_initialised(instance, result);
+}
+
+/* For what a class statement has made. */
+static void oph_ease_construction(PyObject *made)
+{
+    PyTypeObject *type = (PyTypeObject *)made;
+    if (PyType_Check(made) && !(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) && oph_is_called_plainly(type) && oph_special_method(type, OPH_INIT))
+        type->tp_vectorcall = oph_shared->class_vectorcall;
+}
+#endif
+
 /* Calls a function written in C without the layers in between. Returns 0 if it is not that simple.
    `count` leaves out the keyword arguments. */
 OPH_INLINE int oph_call_directly(PyMethodDef *method, PyObject *self, PyTypeObject *owner, PyObject **args, Py_ssize_t count,
@@ -154,6 +190,15 @@ static int oph_is_plainly_made(PyObject *object)
 }
 #endif
 
+#if OPH_FAST
+static void oph_learn_regular_expressions(PyTypeObject *type);
+#define oph_look_out_for_patterns(type) \
+    (oph_unlikely((type)->tp_itemsize == sizeof(oph_sre_code) && (type)->tp_basicsize == sizeof(oph_pattern) && !oph_pattern_type) \
+         ? oph_learn_regular_expressions(type) : (void)0)
+#else
+#define oph_look_out_for_patterns(type) (void)0
+#endif
+
 static OPH_NOINLINE PyObject *oph_call_any_builtin(OPH_CALL_PARAMETERS)
 {
     PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
@@ -165,6 +210,7 @@ static OPH_NOINLINE PyObject *oph_call_any_builtin(OPH_CALL_PARAMETERS)
         oph_is_plainly_made(args[0]))
         return oph_end_call(oph_blank_instance((PyTypeObject *)args[0]), callable, args, taken);
 #endif
+    if (owner) oph_look_out_for_patterns(owner);
     oph_push_frames(f);
     if (!(shortcut && oph_take_shortcut(f, shortcut, callable, args, count, kwnames, &result)) &&
         !oph_call_directly(builtin->m_ml, builtin->m_self, owner, args, count - oph_keyword_count(kwnames), kwnames, &result))
@@ -172,42 +218,47 @@ static OPH_NOINLINE PyObject *oph_call_any_builtin(OPH_CALL_PARAMETERS)
     return oph_end_unknown_call(result, f, callable, args, taken);
 }
 
-#if OPH_FAST
-static OPH_NOINLINE PyObject *oph_call_isinstance(OPH_CALL_PARAMETERS)
+static OPH_NOINLINE PyObject *oph_call_builtin_quickly(OPH_CALL_PARAMETERS)
 {
-    int found = oph_is_plainly_instance(args[0], args[1]);
-    if (found < 0) return oph_call_any_builtin(OPH_CALL_ARGUMENTS);
-    return oph_end_call(Py_NewRef(oph_bool(found)), callable, args, taken);
+    PyObject *result = NULL;
+    if (kwnames || !oph_call_quickly(f, ((PyCFunctionObject *)callable)->m_ml, ((PyCFunctionObject *)callable)->m_self, args, count, &result))
+        return oph_call_any_builtin(OPH_CALL_ARGUMENTS);
+    return oph_end_call(result, callable, args, taken);
 }
-#endif
 
 OPH_INLINE PyObject *oph_call_builtin(OPH_CALL_PARAMETERS)
 {
-#if OPH_FAST
-    if (count == 2 && !kwnames && oph_shortcut_of(((PyCFunctionObject *)callable)->m_ml) == OPH_ISINSTANCE) return oph_call_isinstance(OPH_CALL_ARGUMENTS);
-#endif
-    return oph_call_any_builtin(OPH_CALL_ARGUMENTS);
+    return oph_has_quick_call(((PyCFunctionObject *)callable)->m_ml) ? oph_call_builtin_quickly(OPH_CALL_ARGUMENTS) : oph_call_any_builtin(OPH_CALL_ARGUMENTS);
 }
 
-static OPH_NOINLINE PyObject *oph_call_builtin_method(OPH_CALL_PARAMETERS)
+static OPH_NOINLINE PyObject *oph_call_any_builtin_method(OPH_CALL_PARAMETERS)
 {
     PyMethodDef *method = ((PyMethodDescrObject *)callable)->d_method;
     PyTypeObject *owner = PyDescr_TYPE(callable);
     PyObject *result = NULL;
     Py_ssize_t positional = count - oph_keyword_count(kwnames);
     int shortcut = oph_shortcut_of_method(method);
-#if OPH_FAST
-    if (method == oph_shared->shortcuts.list_append && count == 2 && !kwnames && PyList_Check(args[0]))
-        return oph_end_call(oph_list_append(args[0], Py_NewRef(args[1])) < 0 ? NULL : Py_NewRef(Py_None), callable, args, taken);
-    if (method == oph_shared->shortcuts.dict_get && (count == 2 || count == 3) && !kwnames && PyDict_Check(args[0]))
-        return oph_end_call(oph_dict_get(f, args[0], args[1], count == 3 ? args[2] : Py_None), callable, args, taken);
-#endif
+    oph_look_out_for_patterns(owner);
     oph_push_frames(f);
     if (positional == 0 || !PyObject_TypeCheck(args[0], owner) ||
         !((shortcut && oph_take_shortcut(f, shortcut, callable, args, count, kwnames, &result)) ||
           oph_call_directly(method, args[0], owner, args + 1, positional - 1, kwnames, &result)))
         return oph_call_unknown(OPH_CALL_ARGUMENTS);
     return oph_end_unknown_call(result, f, callable, args, taken);
+}
+
+static OPH_NOINLINE PyObject *oph_call_builtin_method_quickly(OPH_CALL_PARAMETERS)
+{
+    PyObject *result = NULL;
+    if (kwnames || !count || !oph_call_quickly(f, ((PyMethodDescrObject *)callable)->d_method, args[0], args + 1, count - 1, &result))
+        return oph_call_any_builtin_method(OPH_CALL_ARGUMENTS);
+    return oph_end_call(result, callable, args, taken);
+}
+
+OPH_INLINE PyObject *oph_call_builtin_method(OPH_CALL_PARAMETERS)
+{
+    return oph_has_quick_call(((PyMethodDescrObject *)callable)->d_method) ? oph_call_builtin_method_quickly(OPH_CALL_ARGUMENTS)
+                                                                           : oph_call_any_builtin_method(OPH_CALL_ARGUMENTS);
 }
 
 static OPH_NOINLINE PyObject *oph_call_other(OPH_CALL_PARAMETERS)

@@ -80,12 +80,56 @@ OPH_INLINE oph_word oph_enter_native(oph_frame *f, oph_function *function, const
 }
 
 /* There is an argument for each parameter. It polls, as the caller may be a loop in C and the callee may make no frame. */
-static OPH_NOINLINE PyObject *oph_call_native(OPH_CALL_PARAMETERS)
+static OPH_NOINLINE PyObject *oph_call_any_native(OPH_CALL_PARAMETERS)
 {
     (void)kwnames;
     if (oph_unlikely(oph_interrupted(f->ts)) && (oph_push_frames(f), oph_poll_slowly(f->ts)) < 0) return oph_end_call(NULL, callable, args, taken);
     return oph_end_call(oph_take_word(oph_enter_native(f, (oph_function *)callable, args, count)), callable, args, taken);
 }
+
+/* The same for each small number of arguments, without a loop. */
+#define OPH_DEFINE_NATIVE_CALL(number) \
+    static PyObject *oph_call_native_##number(OPH_CALL_PARAMETERS) \
+    { \
+        oph_word result = oph_enter_native(f, (oph_function *)callable, args, number); \
+        PyObject *object = oph_likely(oph_is_object_word(result)) ? (PyObject *)result : oph_box_tagged(result); \
+        (void)kwnames, (void)count; \
+        if (number > 0) oph_drop_taken(taken, 2, args[0]); \
+        if (number > 1) oph_drop_taken(taken, 3, args[1]); \
+        if (number > 2) oph_drop_taken(taken, 4, args[2]); \
+        if (number > 3) oph_drop_taken(taken, 5, args[3]); \
+        oph_drop_taken(taken, 0, callable); \
+        return object; \
+    }
+OPH_DEFINE_NATIVE_CALL(0)
+OPH_DEFINE_NATIVE_CALL(1)
+OPH_DEFINE_NATIVE_CALL(2)
+OPH_DEFINE_NATIVE_CALL(3)
+OPH_DEFINE_NATIVE_CALL(4)
+
+OPH_INLINE PyObject *oph_call_native(OPH_CALL_PARAMETERS)
+{
+    static PyObject *(*const calls[])(OPH_CALL_PARAMETERS) = {oph_call_native_0, oph_call_native_1, oph_call_native_2, oph_call_native_3, oph_call_native_4};
+    return ((size_t)count >= Py_ARRAY_LENGTH(calls) || oph_unlikely(oph_interrupted(f->ts)) ? oph_call_any_native : calls[count])(OPH_CALL_ARGUMENTS);
+}
+
+/* Calls the native entry of a function that has only positional parameters, with `count` words and the defaults for the others.
+   `words` has room for them all. The defaults are held as a whole, since the call may replace them. */
+OPH_INLINE oph_word oph_enter_with_defaults(oph_frame *f, oph_function *function, oph_word *words, Py_ssize_t count)
+{
+    PyObject *defaults = Py_NewRef(function->defaults), **end = oph_tuple_items(defaults) + oph_size(defaults);
+    Py_ssize_t total = function->spec->positional;
+    for (Py_ssize_t i = count; i < total; i++) {
+        words[i] = oph_object_word(end[i - total]);
+        OPH_KEEP_LOOP();
+    }
+    oph_word result = oph_enter_native(f, function, words, total);
+    /* A finalizer must not find a tuple that is spread. */
+    if (oph_unlikely(Py_REFCNT(defaults) == 1)) result = oph_settle_result(result);
+    return oph_decref(defaults), result;
+}
+
+#define oph_has_enough_defaults(function, count) ((function)->defaults && oph_size((function)->defaults) >= (function)->spec->positional - (count))
 #else
 #define oph_prefers_native(spec, parameters, owned) 0
 #define oph_call_native(...) NULL
@@ -126,7 +170,7 @@ static OPH_NOINLINE PyObject *oph_call_binding(OPH_CALL_PARAMETERS)
 }
 
 /* For a call that leaves out only positional parameters. Their defaults are counted, as the call may replace them. */
-static OPH_NOINLINE PyObject *oph_call_with_defaults(OPH_CALL_PARAMETERS)
+static OPH_NOINLINE PyObject *oph_call_with_counted_defaults(OPH_CALL_PARAMETERS)
 {
     enum { MOST_PARAMETERS = 12 };
     PyObject *parameters[MOST_PARAMETERS], *defaults = ((oph_function *)callable)->defaults;
@@ -140,6 +184,24 @@ static OPH_NOINLINE PyObject *oph_call_with_defaults(OPH_CALL_PARAMETERS)
 }
 
 #if OPH_FAST
+static OPH_NOINLINE PyObject *oph_call_with_defaults(OPH_CALL_PARAMETERS)
+{
+    oph_function *function = (oph_function *)callable;
+    oph_word words[OPH_MOST_WORDS];
+    if (function->spec->positional > OPH_MOST_WORDS || !oph_has_enough_defaults(function, count) || oph_unlikely(oph_interrupted(f->ts)) ||
+        !oph_prefers_native(function->spec, args, taken >> 2))
+        return oph_call_with_counted_defaults(OPH_CALL_ARGUMENTS);
+    for (Py_ssize_t i = 0; i < count; i++) {
+        words[i] = oph_object_word(args[i]);
+        OPH_KEEP_LOOP();
+    }
+    return oph_end_call(oph_take_word(oph_enter_with_defaults(f, function, words, count)), callable, args, taken);
+}
+#else
+#define oph_call_with_defaults oph_call_with_counted_defaults
+#endif
+
+#if OPH_FAST
 /* For a call without keywords of a plain function with stars, such as a decorator's wrapper. */
 static OPH_NOINLINE PyObject *oph_call_into_stars(OPH_CALL_PARAMETERS)
 {
@@ -148,7 +210,7 @@ static OPH_NOINLINE PyObject *oph_call_into_stars(OPH_CALL_PARAMETERS)
     Py_ssize_t placed = spec->positional, total = placed;
     if (kwnames || spec->keyword_only || count < placed || count > (spec->star ? MOST_ARGUMENTS : Py_MIN(placed, MOST_ARGUMENTS)))
         return oph_call_binding(OPH_CALL_ARGUMENTS);
-    PyObject *parameters[MOST_ARGUMENTS + 2], *named = spec->double_star ? PyDict_New() : NULL, *rest = NULL;
+    PyObject *parameters[MOST_ARGUMENTS + 2], *named = spec->double_star ? oph_empty_dict() : NULL, *rest = NULL;
     if ((spec->double_star && !named) || (spec->star && !(rest = oph_blank_tuple(count - placed))))
         return oph_xdecref(named), oph_end_call(NULL, callable, args, taken);
     for (Py_ssize_t i = 0; i < count; i++) {
@@ -214,6 +276,26 @@ OPH_INLINE PyObject *oph_call_function(OPH_CALL_PARAMETERS)
     if (spec->plain_arity > count + 1) return oph_call_with_defaults(OPH_CALL_ARGUMENTS);
     return oph_prefers_native(spec, args, taken >> 2) ? oph_call_native(OPH_CALL_ARGUMENTS) : oph_call_generic(OPH_CALL_ARGUMENTS);
 }
+
+#if OPH_BODIES
+/* Calls a compiled function that may be borrowed from something that the call changes. It borrows the arguments, of which
+   there is a constant number. */
+OPH_INLINE PyObject *oph_call_borrowed(oph_frame *f, PyObject *function, PyObject **args, int count)
+{
+    oph_spec *spec = ((oph_function *)function)->spec;
+    Py_INCREF(function);
+    if (spec->plain_arity != count + 1 || !spec->native_arity || oph_unlikely(oph_interrupted(f->ts)) || !oph_is_worth_entering(spec))
+        return oph_call(f, function, NULL, args, count, 1);
+    PyObject *result = oph_take_word(oph_enter_native(f, (oph_function *)function, args, count));
+    return oph_decref(function), result;
+}
+
+static PyObject *oph_call_special_from(oph_frame *f, PyObject *method, PyObject *self, PyObject *first, PyObject *second)
+{
+    PyObject *args[] = {NULL, self, first, second};
+    return !first ? oph_call_borrowed(f, method, args + 1, 1) : !second ? oph_call_borrowed(f, method, args + 1, 2) : oph_call_borrowed(f, method, args + 1, 3);
+}
+#endif
 
 PyObject *oph_function_vectorcall(PyObject *function, PyObject *const *args, size_t count, PyObject *kwnames)
 {

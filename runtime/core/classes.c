@@ -215,6 +215,9 @@ PyObject *oph_build_class(PyObject *body, PyObject *bases, PyObject *keywords, u
     PyObject *made = NULL;
     if (builder) made = is_original_builder(builder) ? build_class(function, bases, keywords) : build_class_through(builder, function, bases, keywords);
     else if (!PyErr_Occurred()) PyErr_SetString(PyExc_NameError, "__build_class__ not found");
+#if OPH_FAST
+    if (made) oph_ease_construction(made);
+#endif
     oph_release(builder);
     oph_drop_taken(taken, 0, body);
     oph_drop_taken(taken, 1, bases);

@@ -50,6 +50,9 @@ static PyObject *found_shared_state(PyObject *registry, PyObject *key)
 #if OPH_THREADED
     state.thread_ledger = oph_own_ledger;
 #endif
+#if OPH_FAST
+    state.class_vectorcall = oph_class_vectorcall;
+#endif
     state.spares.youngest = oph_find_youngest();
     if (PyType_Ready(state.module_type = &module_type) < 0 || ready_pretender(state.function_type = &function_type, &PyFunction_Type) < 0 ||
         ready_pretender(&redirected_function_type, &PyFunction_Type) < 0 || ready_generator_types(&state) < 0 ||
@@ -95,6 +98,7 @@ static interpreter_kind settle_in(PyInterpreterState *interpreter, PyObject *reg
     oph_function_type = oph_shared->function_type;
     oph_generator_type = oph_shared->generator_type;
     oph_find_allocator();
+    oph_add_quick_builtins();
     find_breaker(interpreter);
     return OWN_INTERPRETER;
 }

@@ -43,6 +43,8 @@ typedef struct {
     oph_spare_objects spares;
 #if OPH_BODIES
     oph_shortcut_table shortcuts;
+    /* What spares callers of a compiled class a tuple and a dict; see callables.c. It may be null. */
+    vectorcallfunc class_vectorcall;
 #endif
 #if OPH_THREADED
     struct oph_ledger *(*thread_ledger)(void);

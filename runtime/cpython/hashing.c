@@ -52,6 +52,9 @@ OPH_INLINE Py_hash_t oph_scalar_hash(oph_word key)
     return value == -1 ? -2 : value;
 }
 
+/* A member of an enum is compared as a scalar is. */
+#define oph_enum_hash(key) (oph_is_object_word(key) && oph_type(key)->tp_flags & Py_TPFLAGS_HEAPTYPE ? oph_known_enum_hash((PyObject *)(key)) : -1)
+
 static Py_hash_t oph_plain_hash(oph_word key, int depth);
 
 /* A tuple's hash starts as this, takes in the hash of each item, and is finished with their number. */
@@ -171,6 +174,9 @@ static int oph_nested_equal(PyObject *stored, oph_word key, int depth)
     const void *items;
     int64_t a, b;
     int kind = oph_plain_kind(stored), other = key & 1 ? 1 : oph_is_object_word(key) ? oph_plain_kind(object) : 0, equal = 1;
+#if OPH_FAST
+    if (kind == 1 && other == 1 && !(key & 1)) return oph_order_ints(stored, object) == 0;
+#endif
     if (kind == 1 && other == 1) return oph_unbox_int(stored, &a) && oph_word_int(key, &b) ? a == b : -1;
     if (kind && other) return kind == other && (stored == object || (kind == 2 && oph_same_text(stored, object)));
     if (depth > OPH_DEEPEST_KEY) return -1;

@@ -37,6 +37,11 @@ typedef struct {
 
 typedef struct {
     PyObject_HEAD
+    PyObject *dict;
+} oph_dict_view;
+
+typedef struct {
+    PyObject_HEAD
     PyObject *set;
     Py_ssize_t size, position, left;
 } oph_set_iterator;

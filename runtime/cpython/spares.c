@@ -65,6 +65,20 @@ PyObject *oph_empty_set(void)
     return set ? oph_tracked(set) : PySet_New(NULL);
 }
 
+/* Before 3.14 a dict is tracked only once it holds a container. */
+PyObject *oph_empty_dict(void)
+{
+    PyObject *dict = oph_take_spare(&oph_spares->dicts, &PyDict_Type);
+    return !dict ? PyDict_New() : OPH_PYTHON(14) ? oph_tracked(dict) : dict;
+}
+
+/* ASCII text whose characters are yet to be written. */
+OPH_INLINE PyObject *oph_blank_text(Py_ssize_t length)
+{
+    PyObject *text = length <= OPH_LONGEST_SPARE_TEXT ? oph_take_spare(&oph_spares->texts[length], &PyUnicode_Type) : NULL;
+    return text ? (oph_known_hash(text) = -1, text) : PyUnicode_New(length, 127);
+}
+
 PyObject *oph_new_cell(PyObject *contents)
 {
     PyObject *cell = oph_take_spare(&oph_spares->cells, &PyCell_Type);
@@ -92,6 +106,33 @@ OPH_INLINE PyObject *oph_new_sequence_iterator(PyObject *sequence)
     ((oph_sequence_iterator *)iterator)->index = 0;
     ((oph_sequence_iterator *)iterator)->sequence = Py_NewRef(sequence);
     return oph_tracked(iterator);
+}
+
+/* OPH_DECLINED if there is no spare. */
+OPH_INLINE PyObject *oph_spare_view(PyObject *dict, PyTypeObject *type)
+{
+    PyObject *view = oph_take_spare(&oph_spares->views, type);
+    return view ? (((oph_dict_view *)view)->dict = Py_NewRef(dict), oph_tracked(view)) : OPH_DECLINED;
+}
+
+/* An iterator over a list, a tuple, a dict or a view; OPH_DECLINED for any other object, or if there is no spare. */
+static PyObject *oph_plain_iterator(PyObject *iterable)
+{
+    PyTypeObject *own = Py_TYPE(iterable);
+    if (PyList_Check(iterable) ? own->tp_iter == PyList_Type.tp_iter : PyTuple_Check(iterable) && own->tp_iter == PyTuple_Type.tp_iter)
+        return oph_new_sequence_iterator(iterable);
+    PyTypeObject *type = own == &PyDictItems_Type                         ? &PyDictIterItem_Type
+                         : own == &PyDict_Type || own == &PyDictKeys_Type ? &PyDictIterKey_Type
+                         : own == &PyDictValues_Type                      ? &PyDictIterValue_Type
+                                                                          : NULL;
+    PyObject *dict = !type ? NULL : own == &PyDict_Type ? iterable : ((oph_dict_view *)iterable)->dict;
+    oph_dict_iterator *entries =
+        dict ? (oph_dict_iterator *)oph_take_spare(type == &PyDictIterItem_Type ? &oph_spares->item_iterators : &oph_spares->dict_iterators, type) : NULL;
+    if (!entries) return OPH_DECLINED;
+    entries->dict = Py_NewRef(dict);
+    entries->size = entries->left = oph_dict_length(dict);
+    entries->position = 0;
+    return oph_tracked((PyObject *)entries);
 }
 
 /* ---- The items of lists. A list has the room that it would have had, since `__sizeof__` shows it. ---- */
@@ -184,16 +225,35 @@ static OPH_COLD void oph_drain_pool(oph_pool *pool)
     }
 }
 
-/* Gives the class its pool, if its instances are simple enough. */
+/* Whether the instances of a class keep all but their slots in a dict of their own, which they get only when they need it. */
+#if OPH_PYTHON(13)
+#define oph_has_late_dict(type) (((type)->tp_flags & (Py_TPFLAGS_MANAGED_DICT | Py_TPFLAGS_INLINE_VALUES)) == Py_TPFLAGS_MANAGED_DICT)
+#else
+#define oph_has_late_dict(type) 0
+#endif
+
+/* The number of slots for the pool of a class; -1 if its instances are not simple enough. */
+static Py_ssize_t oph_pooled_slot_count(PyTypeObject *type)
+{
+    Py_ssize_t count = 0;
+    if (!oph_is_plain_type(type)) return -1;
+    for (PyTypeObject *base = type; base->tp_flags & Py_TPFLAGS_HEAPTYPE; base = base->tp_base) count += Py_SIZE(base);
+    if (!count) return oph_shared_keys(type) ? 0 : -1;
+    /* The slots must be all that follows the header. */
+    int has_only_slots = (!oph_instances_have_dict(type) || oph_has_late_dict(type)) && (size_t)type->tp_basicsize == sizeof(PyObject) + (size_t)count * sizeof(PyObject *);
+    return has_only_slots && count <= UINT16_MAX ? count : -1;
+}
+
+/* Gives the class its pool, if it can have one. */
 static OPH_NOINLINE void oph_open_pool(PyTypeObject *type)
 {
     oph_pool *pool = oph_pool_of(type);
-    size_t slot_count = 0;
-    if (!OPH_KEEPS_SPARES || !type->tp_version_tag || pool->version == type->tp_version_tag || !oph_is_plain_type(type)) return;
-    for (PyTypeObject *base = type; base->tp_flags & Py_TPFLAGS_HEAPTYPE; base = base->tp_base) slot_count += (size_t)Py_SIZE(base);
-    /* The slots must be all that follows the header, or there must be none. */
-    int has_only_slots = !oph_instances_have_dict(type) && (size_t)type->tp_basicsize == sizeof(PyObject) + slot_count * sizeof(PyObject *);
-    if (slot_count ? !has_only_slots || slot_count > UINT16_MAX : !oph_shared_keys(type)) return;
+    if (!OPH_KEEPS_SPARES || !type->tp_version_tag || pool->version == type->tp_version_tag || pool->refused == type->tp_version_tag) return;
+    Py_ssize_t slot_count = oph_pooled_slot_count(type);
+    if (slot_count < 0) {
+        pool->refused = type->tp_version_tag;
+        return;
+    }
     oph_drain_pool(pool);
     pool->version = type->tp_version_tag;
     pool->slot_count = (uint16_t)slot_count;
@@ -289,7 +349,7 @@ OPH_INLINE int oph_recycle_instance(PyObject *object)
         field = oph_values(object);
         end = field + oph_shared_key_count(type);
         oph_forget_values(field);
-    }
+    } else if (oph_has_late_dict(type) && oph_managed_dict(object)) return 0;
     oph_untrack(object);
     for (; field < end; field++) oph_xdecref(oph_exchange(field, NULL));
     /* A finalizer of a field may have given the pool to another class. */
@@ -347,6 +407,13 @@ OPH_INLINE int oph_recycle_holder(oph_spare_list *list, PyObject *object, PyObje
     return 1;
 }
 
+/* The interpreter's own steps leave the last item in the pair. */
+OPH_INLINE int oph_has_blank_pair(PyObject *iterator)
+{
+    PyObject *pair = ((oph_dict_iterator *)iterator)->spare_pair;
+    return pair && Py_REFCNT(pair) == 1 && oph_tuple_items(pair)[0] == Py_None && oph_tuple_items(pair)[1] == Py_None;
+}
+
 OPH_INLINE int oph_recycle_rarer(PyObject *object)
 {
     PyTypeObject *type = Py_TYPE(object);
@@ -356,7 +423,30 @@ OPH_INLINE int oph_recycle_rarer(PyObject *object)
         return oph_recycle_holder(&oph_spares->iterators, object, ((oph_sequence_iterator *)object)->sequence, NULL);
     if (type == &PyMethod_Type)
         return !method->im_weakreflist && oph_recycle_holder(&oph_spares->methods, object, method->im_func, method->im_self);
+    if (type == &PyDictIterKey_Type || type == &PyDictIterValue_Type)
+        return oph_recycle_holder(&oph_spares->dict_iterators, object, ((oph_dict_iterator *)object)->dict, NULL);
+    if (type == &PyDictIterItem_Type)
+        return oph_has_blank_pair(object) && oph_recycle_holder(&oph_spares->item_iterators, object, ((oph_dict_iterator *)object)->dict, NULL);
+    if (type == &PyDictItems_Type || type == &PyDictKeys_Type || type == &PyDictValues_Type)
+        return oph_recycle_holder(&oph_spares->views, object, ((oph_dict_view *)object)->dict, NULL);
     return type == &PySet_Type && oph_recycle_set(object);
+}
+
+/* Only one that has never had an entry, and so has no keys of its own. On 3.11 each dict needs a new version. */
+OPH_INLINE int oph_recycle_dict(PyObject *dict)
+{
+    if (!OPH_PYTHON(12) || oph_keys_of(dict)->log2_size || ((PyDictObject *)dict)->ma_values || oph_watchers_of(dict)) return 0;
+    return oph_recycle_holder(&oph_spares->dicts, dict, NULL, NULL);
+}
+
+OPH_INLINE int oph_recycle_text(PyObject *text)
+{
+    size_t length = (size_t)oph_text_length(text);
+    if (length - 2 > OPH_LONGEST_SPARE_TEXT - 2 || !PyUnicode_IS_COMPACT_ASCII(text) || PyUnicode_CHECK_INTERNED(text)) return 0;
+#if !OPH_PYTHON(12)
+    if (((PyASCIIObject *)text)->wstr) return 0;
+#endif
+    return oph_has_room(&oph_spares->texts[length]) && (oph_keep_spare(&oph_spares->texts[length], text), 1);
 }
 
 /* Past a certain depth the interpreter takes over, which frees a long chain without recursion. */
@@ -377,12 +467,12 @@ void oph_free(PyObject *object)
 {
     PyTypeObject *type = Py_TYPE(object);
     if (!PyType_IS_GC(type)) {
-        if (!oph_keep_number(object)) _Py_Dealloc(object);
+        if (!(type == &PyUnicode_Type ? oph_recycle_text(object) : oph_keep_number(object))) _Py_Dealloc(object);
     } else if (type->tp_flags & Py_TPFLAGS_HEAPTYPE) oph_free_instance(object);
     else if (type == &PyTuple_Type) oph_free_tuple(object);
     else if (type == &PyList_Type) oph_free_list(object);
-    else if (type == &PyDict_Type) _Py_Dealloc(object);
-    else oph_free_rarer(object);
+    else if (type != &PyDict_Type) oph_free_rarer(object);
+    else if (!oph_recycle_dict(object)) _Py_Dealloc(object);
 }
 #else
 void oph_free(PyObject *object) { _Py_Dealloc(object); }

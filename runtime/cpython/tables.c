@@ -25,8 +25,8 @@ OPH_INLINE PyObject **oph_probe_dict(PyObject *dict, oph_word key, const int64_t
 static OPH_NOINLINE PyObject **oph_find_among_texts(PyObject *dict, oph_word key)
 {
     PyObject *object = (PyObject *)key;
-    Py_hash_t hash = oph_key_hash(key, OPH_ANY_KEY);
-    if (hash == -1) return NULL;
+    if (oph_is_object_word(key) && PyUnicode_CheckExact(object) ? oph_known_hash(object) == -1 && PyUnicode_Type.tp_hash(object) == -1 : oph_key_hash(key, OPH_ANY_KEY) == -1)
+        return NULL;
     if (!oph_is_object_word(key) || oph_is_int(object) || !oph_keys_of(dict)->entry_count) return &oph_absent;
     if (!PyUnicode_CheckExact(object)) return NULL;
     Py_ssize_t index = oph_find_text(oph_keys_of(dict), object);
@@ -63,7 +63,7 @@ PyObject **oph_dict_find(PyObject *dict, oph_word key)
     oph_keys *keys = oph_keys_of(dict);
     if (keys->kind == OPH_GENERAL_KEYS) {
         Py_hash_t hash = oph_scalar_hash(key);
-        if (hash == -1) return oph_find_compound_in_dict(dict, key);
+        if (hash == -1 && (hash = oph_enum_hash(key)) == -1) return oph_find_compound_in_dict(dict, key);
         /* Mostly the first cell settles it: it is empty, or has the very same object or an equal int. */
         Py_ssize_t index = oph_keys_index(keys, (size_t)hash & (((size_t)1 << keys->log2_size) - 1));
         if (index == -1) return &oph_absent;
@@ -205,7 +205,8 @@ static OPH_NOINLINE int oph_set_find_slowly(PySetObject *set, oph_word key)
 
 OPH_INLINE int oph_search_set(PyObject *set, oph_word key)
 {
-    setentry *entry = oph_probe_set((PySetObject *)set, key, NULL, oph_scalar_hash(key), OPH_SCALAR_KEY);
+    Py_hash_t hash = oph_scalar_hash(key);
+    setentry *entry = oph_probe_set((PySetObject *)set, key, NULL, hash == -1 ? oph_enum_hash(key) : hash, OPH_SCALAR_KEY);
     return entry ? entry->key != NULL : oph_set_find_slowly((PySetObject *)set, key);
 }
 

@@ -13,7 +13,12 @@ void oph_push_reserved_frames(oph_frame *f)
         f->variables = OPH_IN_HOMES;
         f->mark = mark;
         /* The homes follow the slots, so nothing may be written past those. */
-        oph_empty_slots_from(f, 0, spec->named_count);
+        oph_slot *slot = oph_slots(f), *end = slot + spec->named_count;
+        for (; slot + 1 < end; slot += 2) {
+            memcpy(slot, (const oph_slot[]){OPH_EMPTY_SLOT, OPH_EMPTY_SLOT}, 2 * sizeof *slot);
+            OPH_KEEP_LOOP();
+        }
+        if (slot < end) *slot = OPH_EMPTY_SLOT;
         oph_borrow_closure(f, spec);
         if (!caller->caller) break;
         f->py.previous = &caller->py;

@@ -3,14 +3,30 @@
 
 #if OPH_FAST
 
+#define OPH_TIE 2
+
+/* Whether one item of a tuple is less than another, or OPH_TIE if they are equal; -1 if that takes unknown code. */
+static OPH_NOINLINE int oph_order_of_items(PyObject *a, PyObject *b)
+{
+    int is_equal = oph_compare_simply(a, b, Py_EQ);
+    return is_equal < 0 ? -1 : is_equal ? OPH_TIE : oph_compare_simply(a, b, Py_LT);
+}
+
 /* `left < right` where that needs no unknown code, else -1. */
 OPH_INLINE int oph_plainly_less(PyObject *left, PyObject *right)
 {
     if (!PyTuple_CheckExact(left) || !PyTuple_CheckExact(right)) return oph_compare_simply(left, right, Py_LT);
     for (Py_ssize_t i = 0; i < oph_size(left) && i < oph_size(right); i++) {
         PyObject *a = oph_tuple_item(left, i), *b = oph_tuple_item(right, i);
-        int is_equal = a == b ? 1 : oph_compare_simply(a, b, Py_EQ);
-        if (is_equal != 1) return is_equal < 0 ? -1 : oph_compare_simply(a, b, Py_LT);
+        if (a == b) continue;
+        if (oph_is_float(a) && oph_is_float(b)) {
+            if (oph_float_value(a) != oph_float_value(b)) return oph_float_value(a) < oph_float_value(b);
+        } else if (oph_is_compact_int(a) && oph_is_compact_int(b)) {
+            if (oph_compact_value(a) != oph_compact_value(b)) return oph_compact_value(a) < oph_compact_value(b);
+        } else {
+            int is_less = oph_order_of_items(a, b);
+            if (is_less != OPH_TIE) return is_less;
+        }
     }
     return oph_size(left) < oph_size(right);
 }

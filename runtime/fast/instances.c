@@ -132,6 +132,9 @@ static PyObject *oph_visible_member(PyObject *object, PyTypeObject *type, PyObje
     if (!oph_is_on_instance(known) || (object && (oph_own_attribute(object, known, &unsure) || unsure))) return NULL;
     if (!object || (known->kind == OPH_IN_CLASS && hiding != OPH_VALUES_MAY_HIDE)) *key = (uint64_t)OPH_NOT_SHARED << 32 | known->version;
     else if (known->kind == OPH_BESIDE_VALUES && hiding != OPH_NOTHING_HIDES) *key = (uint64_t)known->index << 32 | known->version;
+#if OPH_FAST
+    else if (known->kind == OPH_BESIDE_DICT && hiding == OPH_EITHER_MAY_HIDE && oph_has_late_dict(type)) *key = (uint64_t)OPH_WITHOUT_DICT << 32 | known->version;
+#endif
     return known->found;
 }
 
@@ -190,14 +193,14 @@ static OPH_NOINLINE oph_method_cache *oph_learn_method_anew(PyObject *object, op
     int has_layout = spec && spec->owner_fields && hiding == OPH_VALUES_MAY_HIDE && key != OPH_EMPTY_CACHE && oph_has_values(object) &&
                      oph_has_fields_in_place(Py_TYPE(object), spec->owner_fields, OPH_VALUES_LAYOUT, 1);
     *cache = (oph_method_cache){.key = key, .function = found, .detail = (void *)entry, .spec = identity + (uintptr_t)has_layout};
-    oph_remember_member(cache, object, name, *cache);
+    oph_remember_member(oph_method_question(count, hiding), object, name, *cache);
     return cache;
 }
 
 /* This and its like are apart from the functions that sites call, as those are cold and so compiled for size. */
 static OPH_HOT oph_method_cache *oph_recall_method(PyObject *object, oph_method_cache *cache, PyObject *name, int count, int hiding)
 {
-    oph_method_cache *recalled = oph_recall_member(cache, object, name);
+    oph_method_cache *recalled = oph_recall_member(cache, oph_method_question(count, hiding), object, name);
     return recalled ? recalled : oph_learn_method_anew(object, cache, name, count, hiding);
 }
 
@@ -237,18 +240,29 @@ PyObject *oph_learn_class_value(PyObject *class, oph_method_cache *cache, PyObje
     return found;
 }
 
+PyObject *oph_learn_initialiser(PyObject *class, oph_method_cache *cache, oph_spec *spec)
+{
+    PyTypeObject *type = (PyTypeObject *)class;
+    if (!PyType_Check(class)) return NULL;
+    uint32_t of_metaclass = oph_know_attribute(Py_TYPE(class), oph_special_names[OPH_CALL])->version;
+    oph_site known = *oph_know_attribute(type, oph_special_names[OPH_INIT]);
+    if (!oph_is_called_plainly(type) || !oph_is_made_from(known.found, spec)) return NULL;
+    if (of_metaclass && known.version) *cache = (oph_method_cache){.key = (uint64_t)known.version << 32 | of_metaclass, .function = known.found};
+    return known.found;
+}
+
 static OPH_NOINLINE PyObject *oph_learn_value_anew(PyObject *object, oph_method_cache *cache, PyObject *name, int hiding)
 {
     oph_method_cache learnt = {0};
     learnt.function = oph_visible_member(object, Py_TYPE(object), name, hiding, &learnt.key);
-    if (learnt.function) oph_remember_member(cache, object, name, learnt);
+    if (learnt.function) oph_remember_member(oph_value_question(hiding), object, name, learnt);
     if (learnt.function && learnt.key != OPH_EMPTY_CACHE) *cache = learnt;
     return oph_read_field(object, NULL, 0, name, 0);
 }
 
 static OPH_HOT PyObject *oph_recall_value(PyObject *object, oph_method_cache *cache, PyObject *name, int hiding)
 {
-    oph_method_cache *recalled = oph_recall_member(cache, object, name);
+    oph_method_cache *recalled = oph_recall_member(cache, oph_value_question(hiding), object, name);
     return recalled && !oph_type(recalled->function)->tp_descr_get ? recalled->function : oph_learn_value_anew(object, cache, name, hiding);
 }
 
@@ -263,7 +277,7 @@ static OPH_NOINLINE PyObject *oph_learn_expected_anew(PyObject *object, PyTypeOb
     oph_method_cache learnt = {0};
     learnt.function = oph_unwrap(oph_visible_member(object, type, name, hiding, &learnt.key), type, wrapper);
     if (!oph_is_made_from(learnt.function, spec)) return NULL;
-    if (object) oph_remember_member(cache, object, name, learnt);
+    if (object) oph_remember_member(oph_expecting_question(spec, wrapper, hiding), object, name, learnt);
     if (learnt.key != OPH_EMPTY_CACHE) *cache = learnt;
     return learnt.function;
 }
@@ -271,7 +285,7 @@ static OPH_NOINLINE PyObject *oph_learn_expected_anew(PyObject *object, PyTypeOb
 static OPH_HOT PyObject *oph_recall_expected(PyObject *object, PyTypeObject *type, oph_method_cache *cache, PyObject *name, oph_spec *spec, int wrapper,
                                              int hiding)
 {
-    oph_method_cache *recalled = object ? oph_recall_member(cache, object, name) : NULL;
+    oph_method_cache *recalled = object ? oph_recall_member(cache, oph_expecting_question(spec, wrapper, hiding), object, name) : NULL;
     return recalled ? recalled->function : oph_learn_expected_anew(object, type, cache, name, spec, wrapper, hiding);
 }
 

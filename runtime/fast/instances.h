@@ -120,9 +120,10 @@ enum { OPH_BARE, OPH_GETTER, OPH_SETTER, OPH_STATIC_METHOD, OPH_CLASS_METHOD };
 /* What a site expects could hide a method. It finds the methods of other classes too, but more slowly. */
 enum { OPH_VALUES_MAY_HIDE, OPH_NOTHING_HIDES, OPH_EITHER_MAY_HIDE };
 #define OPH_NOT_SHARED 0x80000000u
+#define OPH_WITHOUT_DICT 0x40000000u
 
-/* The high half of the key is OPH_NOT_SHARED if no instance can hide the method, else the number of shared keys, none
-   of which does. */
+/* The high half of the key is OPH_NOT_SHARED if no instance can hide the method, and OPH_WITHOUT_DICT if none does that has yet to
+   get a dict. Else it is the number of shared keys, none of which does. */
 typedef struct {
     uint64_t key;
     PyObject *function;
@@ -143,6 +144,7 @@ OPH_INLINE int oph_method_is_current(uint64_t key, PyObject *object, int hiding)
 {
     if (!oph_cache_matches(key, oph_type(object))) return 0;
     if (hiding == OPH_NOTHING_HIDES || (hiding == OPH_EITHER_MAY_HIDE && oph_as_signed(key) < 0)) return 1;
+    if (OPH_FAST && OPH_PYTHON(13) && hiding == OPH_EITHER_MAY_HIDE && key >> 32 == OPH_WITHOUT_DICT) return !oph_managed_dict(object);
     return oph_has_values(object) && (uint64_t)oph_shared_key_count(oph_type(object)) == key >> 32;
 }
 
@@ -210,6 +212,15 @@ OPH_INLINE PyObject *oph_expect_of_class(PyObject *class, void *site, PyObject *
 {
     oph_method_cache *cache = site;
     return oph_likely(oph_is_cache_of_class(cache->key, class)) ? oph_present(cache->function) : oph_learn_class_value(class, cache, name, spec, wrapper);
+}
+
+OPH_API OPH_COLD PyObject *oph_learn_initialiser(PyObject *class, oph_method_cache *cache, oph_spec *spec);
+
+/* The `__init__` of a class, borrowed, if it was made from `spec`, and calling the class does no more than allocate and run it. */
+OPH_INLINE PyObject *oph_expect_initialiser(PyObject *class, void *site, oph_spec *spec)
+{
+    oph_method_cache *cache = site;
+    return oph_likely(oph_is_cache_of_class(cache->key, class)) ? oph_present(cache->function) : oph_learn_initialiser(class, cache, spec);
 }
 
 OPH_API OPH_COLD PyObject *oph_learn_inherited_value(PyObject *object, oph_method_cache *cache, PyObject *name, int hiding);

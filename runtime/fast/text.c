@@ -104,7 +104,7 @@ PyObject *oph_int_text(int64_t value)
     if (value < 0) *--first = '-';
     Py_ssize_t length = digits + sizeof digits - first;
     if (length == 1) return oph_char_object(0, *first);
-    PyObject *text = PyUnicode_New(length, 127);
+    PyObject *text = oph_blank_text(length);
     if (text) memcpy(PyUnicode_1BYTE_DATA(text), first, (size_t)length);
     return text;
 }

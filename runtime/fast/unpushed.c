@@ -48,15 +48,16 @@ int oph_unpushed_contains(oph_frame *f, PyObject *item, PyObject *container, uns
 
 PyObject *oph_unpushed_get_item(oph_frame *f, PyObject *container, PyObject *index, unsigned taken)
 {
-    PyObject *item = NULL, **place;
+    PyObject *item = NULL, *method, **place;
     Py_ssize_t position;
     if (PyDict_CheckExact(container)) item = (place = oph_dict_find(container, oph_object_word(index))) ? *place : NULL;
 #if OPH_THREADED
     else if (PyList_CheckExact(container)) item = (position = oph_simple_index(index, oph_size(container))) >= 0 ? oph_borrow_item(container, position) : NULL;
 #endif
     else if (oph_is_plain_sequence(container) && (position = oph_simple_index(index, oph_size(container))) >= 0) item = oph_sequence_item(container, position);
-    if (!item) return oph_push_frames(f), oph_get_item(container, index, taken);
-    Py_INCREF(item);
+    if (item) Py_INCREF(item);
+    else if ((method = oph_special_method(Py_TYPE(container), OPH_GETITEM))) item = oph_call_special_from(f, method, container, index, NULL);
+    else return oph_push_frames(f), oph_get_item(container, index, taken);
     return oph_drop_both_taken(taken, container, index), item;
 }
 
@@ -90,12 +91,8 @@ PyObject *oph_unpushed_getattr_or(oph_frame *f, PyObject *callee, PyObject *obje
 #if OPH_FAST
 int oph_unpushed_set_attr(oph_frame *f, PyObject *object, oph_site *site, PyObject *value, unsigned taken)
 {
-    if (f->caller) {
-        const oph_site *known = Py_TYPE(object)->tp_setattro == PyObject_GenericSetAttr ? oph_site_for(site, Py_TYPE(object)) : NULL;
-        if (!known || !(known->kind == OPH_IN_SLOT || (known->kind == OPH_IN_VALUES && oph_has_values(object) && oph_values_are_private(object))))
-            oph_push_reserved_frames(f);
-    }
-    return oph_set_attr(object, site, value, taken);
+    PyObject **place = oph_place_to_store(object, site);
+    return place ? oph_store_attribute(place, object, value, taken) : (oph_push_frames(f), oph_set_attr_slowly(object, site, value, taken));
 }
 #endif
 #endif

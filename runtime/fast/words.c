@@ -80,7 +80,6 @@ static OPH_NOINLINE oph_word oph_call_boxed(oph_frame *f, PyObject *callable, co
 {
     PyObject *args[1 + OPH_MOST_WORDS];
     unsigned taken = 0;
-    oph_push_frames(f);
     for (int i = 0; i < count; i++) {
         if (!(args[1 + i] = oph_take_word(words[i]))) return oph_drop_all_taken(args + 1, taken), 0;
         taken |= (unsigned)!oph_is_object_word(words[i]) << i;
@@ -104,9 +103,14 @@ static OPH_NOINLINE oph_word oph_call_with_words(oph_frame *f, PyObject *callabl
     int is_bound = PyMethod_Check(callable), total = count + is_bound;
     oph_function *function = (oph_function *)(is_bound ? PyMethod_GET_FUNCTION(callable) : callable);
     oph_spec *spec = oph_is_function(function) ? function->spec : NULL;
+    if (is_bound) words[0] = oph_object_word(PyMethod_GET_SELF(callable));
+#if OPH_FAST
+    if (spec && spec->plain_arity > total + 1 && spec->native_arity && spec->positional <= OPH_MOST_WORDS && oph_has_enough_defaults(function, total) &&
+        oph_is_worth_entering(spec))
+        return oph_enter_with_defaults(f, function, words + !is_bound, total);
+#endif
     if (!spec || !spec->code || total > OPH_MOST_WORDS || spec->positional != total || oph_parameter_count(spec) != total)
         return oph_call_boxed(f, callable, words + 1, count);
-    if (is_bound) words[0] = oph_object_word(PyMethod_GET_SELF(callable));
     if (spec->native_arity && oph_is_worth_entering(spec)) return oph_enter_native(f, function, words + !is_bound, total);
     return oph_start_with_words(f, function, words + !is_bound, total);
 }
@@ -131,6 +135,29 @@ OPH_ENTRIES(6, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f),
 OPH_ENTRIES(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g), 0, a, b, c, d, e, f, g)
 OPH_ENTRIES(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), 0, a, b, c, d, e, f, g, h)
 
+/* The first word is a class that is called plainly, and whose `__init__` is `function`. That is given an instance instead. */
+OPH_INLINE oph_word oph_construct_with_words(oph_frame *f, oph_function *function, oph_word *words, int count)
+{
+    PyObject *instance = oph_blank_instance((PyTypeObject *)words[0]);
+    if (!(words[0] = oph_object_word(instance))) return 0;
+    oph_word result = function->spec->native_arity && oph_is_worth_entering(function->spec) ? oph_enter_native(f, function, words, count)
+                                                                                            : oph_start_with_words(f, function, words, count);
+    return oph_object_word(OPH_PYTHON(12) && oph_likely(oph_word_is_none(result)) ? instance : oph_check_initialised(instance, oph_take_word(result)));
+}
+
+#define OPH_CONSTRUCTING_ENTRY(count, parameters, ...) \
+    static oph_word oph_constructing_entry_##count parameters { return oph_construct_with_words(caller, callable, (oph_word[]){__VA_ARGS__}, count); }
+
+OPH_CONSTRUCTING_ENTRY(1, (OPH_HEAD, OPH_W a), a)
+OPH_CONSTRUCTING_ENTRY(2, (OPH_HEAD, OPH_W a, OPH_W b), a, b)
+OPH_CONSTRUCTING_ENTRY(3, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c), a, b, c)
+OPH_CONSTRUCTING_ENTRY(4, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d), a, b, c, d)
+OPH_CONSTRUCTING_ENTRY(5, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e), a, b, c, d, e)
+OPH_CONSTRUCTING_ENTRY(6, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f), a, b, c, d, e, f)
+OPH_CONSTRUCTING_ENTRY(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g), a, b, c, d, e, f, g)
+OPH_CONSTRUCTING_ENTRY(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), a, b, c, d, e, f, g, h)
+#define oph_constructing_entry_0 NULL
+
 /* For a method of a builtin class, whose first word is an instance of that. */
 OPH_INLINE oph_word oph_call_builtin_with_words(oph_frame *f, oph_function *method, const oph_word *words, int count)
 {
@@ -141,10 +168,12 @@ OPH_INLINE oph_word oph_call_builtin_with_words(oph_frame *f, oph_function *meth
     if (OPH_FAST && count == 1 && PyUnicode_CheckExact(args[0]) && PyDescr_TYPE(method) == &PyUnicode_Type &&
         ((PyMethodDescrObject *)method)->d_method->ml_flags == METH_NOARGS)
         return oph_object_word(((PyMethodDescrObject *)method)->d_method->ml_meth(args[0], NULL));
-    oph_push_frames(f);
     while (boxed < count && (args[boxed] = oph_take_word(words[boxed]))) boxed++;
-    if (boxed == count && !oph_call_directly(((PyMethodDescrObject *)method)->d_method, args[0], PyDescr_TYPE(method), args + 1, count - 1, NULL, &result))
-        result = PyObject_Vectorcall((PyObject *)method, args, (size_t)count, NULL);
+    if (boxed == count && !oph_call_quickly(f, ((PyMethodDescrObject *)method)->d_method, args[0], args + 1, count - 1, &result)) {
+        oph_push_frames(f);
+        if (!oph_call_directly(((PyMethodDescrObject *)method)->d_method, args[0], PyDescr_TYPE(method), args + 1, count - 1, NULL, &result))
+            result = PyObject_Vectorcall((PyObject *)method, args, (size_t)count, NULL);
+    }
     for (int i = 1; i < boxed; i++)
         if (!oph_is_object_word(words[i])) oph_decref(args[i]);
     return oph_object_word(result);
@@ -172,5 +201,6 @@ const oph_native oph_builtin_entries[OPH_MOST_BUILTIN_WORDS] = {
 
 const oph_native oph_boxing_entries[OPH_MOST_WORDS + 1] = OPH_ENTRY_TABLE(oph_boxing_entry_);
 const oph_native oph_direct_entries[OPH_MOST_WORDS + 1] = OPH_ENTRY_TABLE(oph_direct_entry_);
+const oph_native oph_constructing_entries[OPH_MOST_WORDS + 1] = OPH_ENTRY_TABLE(oph_constructing_entry_);
 
 #endif

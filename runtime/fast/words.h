@@ -265,6 +265,9 @@ OPH_API int oph_discard_slowly(oph_word word);
 OPH_API const oph_native oph_boxing_entries[OPH_MOST_WORDS + 1];
 /* The same for a pinned function that has no native entry, with a word for each parameter. */
 OPH_API const oph_native oph_direct_entries[OPH_MOST_WORDS + 1];
+/* The same for a pinned `__init__`, with a class in place of `self`. The result is the new instance. */
+OPH_API const oph_native oph_constructing_entries[OPH_MOST_WORDS + 1];
+#define oph_constructing_entry(count) ((void *)oph_constructing_entries[count])
 /* The same, from one word, for a method of a builtin class. */
 #define OPH_MOST_BUILTIN_WORDS 4
 OPH_API const oph_native oph_builtin_entries[OPH_MOST_BUILTIN_WORDS];

@@ -3,6 +3,9 @@
 
 #if OPH_BODIES
 
+/* oph_call_special, from a frame that need only be reserved. */
+static PyObject *oph_call_special_from(oph_frame *f, PyObject *method, PyObject *self, PyObject *first, PyObject *second);
+
 enum {
     OPH_UNCACHED,
     /* A member of `__slots__`, at offset `index`. */
@@ -45,7 +48,7 @@ static int oph_classify_attribute(PyTypeObject *type, oph_site *site)
     PyObject *found = site->found;
     if (type == &PyModule_Type) return found ? OPH_UNCACHED : OPH_IN_MODULE;
     if (oph_looks_up_like(type, &PyType_Type)) return found ? OPH_UNCACHED : OPH_OF_CLASS;
-    if (!oph_looks_up_like(type, &PyBaseObject_Type) || !oph_layout_is_known(type)) return OPH_UNCACHED;
+    if (!oph_looks_up_like(type, &PyBaseObject_Type)) return OPH_UNCACHED;
     if (found && Py_IS_TYPE(found, &PyMemberDescr_Type)) {
         PyMemberDef *member = ((PyMemberDescrObject *)found)->d_member;
         if (member->type == T_OBJECT_EX && !member->flags && member->offset <= UINT16_MAX &&
@@ -58,6 +61,7 @@ static int oph_classify_attribute(PyTypeObject *type, oph_site *site)
     if (item >= 0 && item <= UINT16_MAX) return site->index = (uint16_t)item, OPH_IN_TUPLE;
     if (found && Py_TYPE(found)->tp_descr_set) return Py_TYPE(found)->tp_descr_get ? OPH_IN_CLASS : OPH_UNCACHED;
     if (!oph_instances_have_dict(type)) return OPH_IN_CLASS;
+    if (!oph_layout_is_known(type)) return OPH_UNCACHED;
     oph_keys *keys = oph_shared_keys(type);
     if (!keys) return OPH_BESIDE_DICT;
 #if OPH_THREADED
@@ -324,8 +328,8 @@ OPH_INLINE const oph_site *oph_site_for(const oph_site *site, PyTypeObject *type
 static OPH_NOINLINE PyObject *oph_get_member(oph_frame *f, PyObject *object, const oph_site *known, unsigned taken)
 {
     PyObject *name = known->name, *found = known->found;
-    oph_push_frames(f);
-    PyObject *value = oph_apply_member(f, found, object);
+    PyObject *getter = Py_IS_TYPE(found, &PyProperty_Type) ? oph_property_getter(found) : NULL;
+    PyObject *value = getter && oph_is_function(getter) ? oph_call_special_from(f, getter, object, NULL, NULL) : (oph_push_frames(f), oph_apply_member(f, found, object));
     if (!value) oph_name_missing_attribute(object, name);
     oph_drop_taken(taken, 0, object);
     return value;
@@ -386,7 +390,7 @@ OPH_INLINE PyObject *oph_dict_for_stores(PyObject *object, const oph_site *site)
     return oph_shared_keys(Py_TYPE(object)) && oph_has_values(object) ? NULL : oph_instance_dict(object);
 }
 
-int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned taken)
+static OPH_NOINLINE int oph_set_attr_slowly(PyObject *object, oph_site *site, PyObject *value, unsigned taken)
 {
     PyObject **place = NULL, *dict = NULL;
     int status = 0;
@@ -410,6 +414,36 @@ int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned tak
     }
     oph_drop_taken(taken, 0, object);
     return status;
+}
+
+/* Where a store goes straight to; null if that takes more. The place may be empty, and must then be filled. */
+OPH_INLINE PyObject **oph_place_to_store(PyObject *object, const oph_site *site)
+{
+    const oph_site *known = oph_site_for(site, Py_TYPE(object));
+    if (!known || Py_TYPE(object)->tp_setattro != PyObject_GenericSetAttr) return NULL;
+    if (known->kind == OPH_IN_SLOT) return (PyObject **)((char *)object + known->index);
+    if (known->kind != OPH_IN_VALUES || !oph_has_values(object) || !oph_values_are_private(object)) return NULL;
+    if (!oph_values(object)[known->index]) oph_note_new_value(oph_values(object), known->index);
+    return &oph_values(object)[known->index];
+}
+
+static OPH_NOINLINE int oph_release_after_store(PyObject *old, PyObject *object, unsigned taken)
+{
+    oph_xdecref(old);
+    oph_drop_taken(taken, 0, object);
+    return 0;
+}
+
+OPH_INLINE int oph_store_attribute(PyObject **place, PyObject *object, PyObject *value, unsigned taken)
+{
+    PyObject *old = oph_exchange(place, taken & 4 ? value : Py_NewRef(value));
+    return old || taken & 1 ? oph_release_after_store(old, object, taken) : 0;
+}
+
+int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned taken)
+{
+    PyObject **place = oph_place_to_store(object, site);
+    return place ? oph_store_attribute(place, object, value, taken) : oph_set_attr_slowly(object, site, value, taken);
 }
 
 /* What follows `start` in the order of `type`'s bases and has the name. Borrowed; null if unsure. */

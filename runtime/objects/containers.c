@@ -1,10 +1,20 @@
 /* Building, indexing and walking containers. */
 
+OPH_INLINE int oph_lowest_bit(uint64_t bits)
+{
+#if OPH_GNU
+    return __builtin_ctzll(bits);
+#else
+    int index = 0;
+    while (!(bits >> index & 1)) index++;
+    return index;
+#endif
+}
+
 /* Releases the arguments of an array whose bits are set. */
 OPH_INLINE void oph_drop_all_taken(PyObject *const *args, uint64_t taken)
 {
-    for (; taken; taken >>= 1, args++)
-        if (taken & 1) oph_xdecref(*args);
+    for (; taken; taken &= taken - 1) oph_xdecref(args[oph_lowest_bit(taken)]);
 }
 
 static void oph_release_items(PyObject **items, Py_ssize_t count)
@@ -110,12 +120,24 @@ int oph_contains(PyObject *item, PyObject *container, unsigned taken)
     return found;
 }
 
+#if OPH_FAST
+static OPH_NOINLINE PyObject *oph_iterator_of_any(PyObject *iterable)
+{
+    PyObject *method = oph_special_method(Py_TYPE(iterable), OPH_ITER);
+    PyObject *iterator = method ? oph_call_special(method, iterable, NULL, NULL) : PyObject_GetIter(iterable);
+    if (!method || !iterator || PyIter_Check(iterator)) return iterator;
+    /* From 3.15 the interpreter words this with the name of the method. */
+    if (OPH_PYTHON(15)) PyErr_Format(PyExc_TypeError, "%T.__iter__() must return an iterator, not %T", iterable, iterator);
+    else PyErr_Format(PyExc_TypeError, "iter() returned non-iterator of type '%.100s'", Py_TYPE(iterator)->tp_name);
+    return Py_DECREF(iterator), NULL;
+}
+#endif
+
 PyObject *oph_get_iter(PyObject *iterable, unsigned taken)
 {
 #if OPH_FAST
-    getiterfunc own = Py_TYPE(iterable)->tp_iter;
-    int is_plain = PyList_Check(iterable) ? own == PyList_Type.tp_iter : PyTuple_Check(iterable) && own == PyTuple_Type.tp_iter;
-    PyObject *iterator = is_plain ? oph_new_sequence_iterator(iterable) : PyObject_GetIter(iterable);
+    PyObject *iterator = oph_plain_iterator(iterable);
+    if (iterator == OPH_DECLINED) iterator = oph_iterator_of_any(iterable);
 #else
     PyObject *iterator = PyObject_GetIter(iterable);
 #endif
@@ -251,7 +273,7 @@ PyObject *oph_new_dict(PyObject **items, Py_ssize_t count)
 {
     PyObject *dict;
     if (oph_copy_model_dict(items, count / 2, &dict)) return dict;
-    dict = PyDict_New();
+    dict = oph_empty_dict();
     for (Py_ssize_t i = 0; dict && i < count; i += 2)
         if (oph_dict_put(dict, items[i], items[i + 1]) < 0) Py_CLEAR(dict);
     oph_release_items(items, count);

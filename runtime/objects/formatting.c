@@ -41,7 +41,7 @@ static PyObject *oph_short_text_object(const oph_short_text *text)
 {
     /* The interpreter has one object for each single character. */
     if (text->length == 1) return oph_char_object(0, *text->bytes);
-    PyObject *object = PyUnicode_New((Py_ssize_t)text->length, 127);
+    PyObject *object = oph_blank_text((Py_ssize_t)text->length);
     if (object) memcpy(PyUnicode_DATA(object), text->bytes, text->length);
     return object;
 }
@@ -141,18 +141,27 @@ static int oph_join_narrow(PyObject *separator, PyObject **parts, Py_ssize_t cou
         if (separator && i > 0) length += (size_t)oph_text_length(separator), is_ascii &= PyUnicode_IS_ASCII(separator);
         if (length > PY_SSIZE_T_MAX / 2) return 0;
     }
-    if (!(*result = PyUnicode_New((Py_ssize_t)length, is_ascii ? 127 : 255))) return 1;
+    if (!(*result = is_ascii ? oph_blank_text((Py_ssize_t)length) : PyUnicode_New((Py_ssize_t)length, 255))) return 1;
     uint8_t *end = oph_narrow_bytes(*result);
     for (Py_ssize_t i = 0; i < count; i++) end = oph_append_narrow(separator && i > 0 ? oph_append_narrow(end, separator) : end, parts[i]);
     return 1;
 }
+
+#if OPH_FAST
+/* `separator.join(parts)`, for a list or a tuple. */
+static PyObject *oph_join_sequence(PyObject *separator, PyObject *parts)
+{
+    PyObject *text;
+    return oph_size(parts) > 1 && oph_join_narrow(separator, PySequence_Fast_ITEMS(parts), oph_size(parts), &text) ? text : PyUnicode_Join(separator, parts);
+}
+#endif
 
 PyObject *oph_join_texts(PyObject *left, PyObject *right)
 {
     Py_ssize_t length = oph_text_length(left) + oph_text_length(right);
     if (!oph_text_length(left) || !oph_text_length(right) || length > 256 || !PyUnicode_IS_COMPACT_ASCII(left) || !PyUnicode_IS_COMPACT_ASCII(right))
         return PyUnicode_Concat(left, right);
-    PyObject *text = PyUnicode_New(length, 127);
+    PyObject *text = oph_blank_text(length);
     if (text) oph_append_narrow(oph_append_narrow((uint8_t *)((PyASCIIObject *)text + 1), left), right);
     return text;
 }

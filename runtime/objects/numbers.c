@@ -11,7 +11,14 @@
 static struct {
     int count;
     PyObject *objects[OPH_SPARE_NUMBERS];
-} oph_spare_ints, oph_spare_wide_ints, oph_spare_floats;
+} oph_spare_ints, oph_spare_floats;
+
+/* By the number of digits, from two. */
+#define OPH_LONGEST_SPARE_INT 24
+static struct {
+    size_t count;
+    PyObject *objects[15];
+} oph_spare_long_ints[OPH_LONGEST_SPARE_INT + 1];
 #endif
 
 PyLongObject *oph_zero;
@@ -27,10 +34,16 @@ PyObject *oph_box_int(int64_t value)
         oph_digits(number)[0] = (digit)value;
         return number;
     }
-    if (oph_spare_wide_ints.count && value >= PyLong_BASE && value >> 2 * PyLong_SHIFT == 0) {
-        PyObject *number = oph_spare_wide_ints.objects[--oph_spare_wide_ints.count];
+    if (value >= PyLong_BASE && value >> 2 * PyLong_SHIFT == 0 && oph_spare_long_ints[2].count) {
+        PyObject *number = oph_spare_long_ints[2].objects[--oph_spare_long_ints[2].count];
         oph_set_digit_count(number, 2, 0);
         for (int i = 0; i < oph_digit_count(number); i++) oph_digits(number)[i] = (digit)(value >> i * PyLong_SHIFT) & PyLong_MASK;
+        return number;
+    }
+    if (oph_spare_ints.count && value < 0 && value > -(int64_t)PyLong_BASE) {
+        PyObject *number = oph_spare_ints.objects[--oph_spare_ints.count];
+        oph_set_digit_count(number, 1, 1);
+        oph_digits(number)[0] = (digit)-value;
         return number;
     }
 #elif OPH_THREADED
@@ -38,6 +51,30 @@ PyObject *oph_box_int(int64_t value)
 #endif
     return PyLong_FromLongLong(value);
 }
+
+#if OPH_FAST
+/* The highest of the digits may be zeros. */
+static PyObject *oph_int_of_digits(const digit *digits, Py_ssize_t count, int is_negative)
+{
+    PyObject *number = NULL;
+    while (count > 0 && !digits[count - 1]) count--;
+    if (count <= 1) return oph_box_int(count ? (is_negative ? -(int64_t)digits[0] : (int64_t)digits[0]) : 0);
+#if OPH_SPARE_NUMBERS
+    if (count <= OPH_LONGEST_SPARE_INT && oph_spare_long_ints[count].count && !oph_allocator_is_watched())
+        number = oph_spare_long_ints[count].objects[--oph_spare_long_ints[count].count];
+#endif
+    if (!number && !(number = (PyObject *)PyObject_NewVar(PyLongObject, &PyLong_Type, count))) return NULL;
+    oph_set_digit_count(number, count, is_negative);
+    /* Two at a time, and the last two whether or not they have been copied. */
+    char *place = (char *)number + PyLong_Type.tp_basicsize;
+    for (Py_ssize_t i = 0; i < count - 2; i += 2) {
+        memcpy(place + i * sizeof *digits, digits + i, 2 * sizeof *digits);
+        OPH_KEEP_LOOP();
+    }
+    memcpy(place + (count - 2) * sizeof *digits, digits + count - 2, 2 * sizeof *digits);
+    return number;
+}
+#endif
 
 PyObject *oph_box_float(double value)
 {
@@ -57,11 +94,15 @@ OPH_INLINE int oph_keep_number(PyObject *object)
 #if OPH_SPARE_NUMBERS
     if (oph_is_float(object) && oph_spare_floats.count < OPH_SPARE_NUMBERS)
         oph_spare_floats.objects[oph_spare_floats.count++] = object;
-    else if (oph_is_compact_int(object) && oph_spare_ints.count < OPH_SPARE_NUMBERS)
+    else if (!oph_is_int(object)) return 0;
+    else if (oph_is_compact(object)) {
+        if (oph_spare_ints.count == OPH_SPARE_NUMBERS) return 0;
         oph_spare_ints.objects[oph_spare_ints.count++] = object;
-    else if (oph_is_int(object) && oph_digit_count(object) == 2 && oph_spare_wide_ints.count < OPH_SPARE_NUMBERS)
-        oph_spare_wide_ints.objects[oph_spare_wide_ints.count++] = object;
-    else return 0;
+    } else {
+        Py_ssize_t size = oph_digit_count(object);
+        if (size > OPH_LONGEST_SPARE_INT || oph_spare_long_ints[size].count == Py_ARRAY_LENGTH(oph_spare_long_ints[size].objects)) return 0;
+        oph_spare_long_ints[size].objects[oph_spare_long_ints[size].count++] = object;
+    }
     object->ob_refcnt = 1;
     return 1;
 #else

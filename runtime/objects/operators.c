@@ -1,8 +1,5 @@
 /* Operators on any objects. */
 
-enum { OPH_ADD, OPH_SUBTRACT, OPH_MULTIPLY, OPH_DIVIDE, OPH_FLOOR_DIVIDE, OPH_MODULO, OPH_SHIFT_LEFT,
-       OPH_SHIFT_RIGHT, OPH_BIT_AND, OPH_BIT_OR, OPH_BIT_XOR, OPH_OTHER_OPERATOR };
-
 /* For ints of one digit, so nothing overflows. Returns 0 if the result is not such a simple matter. */
 OPH_INLINE int oph_compute_ints(int operation, int64_t left, int64_t right, int64_t *result)
 {
@@ -91,6 +88,25 @@ OPH_INLINE binaryfunc oph_int_operator(int operation)
     return *operators[operation];
 }
 
+#define OPH_INT_OPERATORS(OPERATOR) \
+    OPERATOR(OPH_ADD) OPERATOR(OPH_SUBTRACT) OPERATOR(OPH_MULTIPLY) OPERATOR(OPH_DIVIDE) OPERATOR(OPH_FLOOR_DIVIDE) OPERATOR(OPH_MODULO) \
+    OPERATOR(OPH_SHIFT_LEFT) OPERATOR(OPH_SHIFT_RIGHT) OPERATOR(OPH_BIT_AND) OPERATOR(OPH_BIT_OR) OPERATOR(OPH_BIT_XOR)
+
+#define OPH_DEFINE_INT_OPERATOR(operation) \
+    static OPH_NOINLINE PyObject *oph_ints_##operation(PyObject *left, PyObject *right, unsigned taken) \
+    { \
+        PyObject *result = NULL; \
+        return oph_compute_long_ints(operation, left, right, taken, &result) ? result : oph_apply_operator(left, right, taken, oph_int_operator(operation)); \
+    }
+OPH_INT_OPERATORS(OPH_DEFINE_INT_OPERATOR)
+
+/* For any two exact ints. */
+OPH_INLINE PyObject *oph_operate_on_ints(int operation, PyObject *left, PyObject *right, unsigned taken)
+{
+#define OPH_CHOOSE_INT_OPERATOR(other) operation == other ? oph_ints_##other(left, right, taken) :
+    return OPH_INT_OPERATORS(OPH_CHOOSE_INT_OPERATOR) NULL;
+}
+
 OPH_INLINE PyObject *oph_operate(int is_in_place, int operation, PyObject *left, PyObject *right, unsigned taken, binaryfunc apply)
 {
     int64_t integer;
@@ -99,13 +115,14 @@ OPH_INLINE PyObject *oph_operate(int is_in_place, int operation, PyObject *left,
     if (operation != OPH_DIVIDE && oph_is_compact_int(left) && oph_is_compact_int(right)) {
         if (oph_compute_ints(operation, oph_compact_value(left), oph_compact_value(right), &integer))
             return oph_int_result(integer, left, right, taken);
+        if (operation == OPH_SHIFT_LEFT) return oph_operate_on_ints(operation, left, right, taken);
     }
     else if (operation <= OPH_DIVIDE && oph_small_number(left, &a) && oph_small_number(right, &b) &&
              oph_compute_floats(operation, a, b, &real)) {
         return oph_float_result(real, left, right, taken);
     }
     else if (operation != OPH_OTHER_OPERATOR && oph_is_int(left) && oph_is_int(right)) {
-        apply = oph_int_operator(operation);
+        return oph_operate_on_ints(operation, left, right, taken);
     }
     else if (operation == OPH_ADD && PyUnicode_CheckExact(left) && PyUnicode_CheckExact(right)) {
         apply = oph_join_texts;
@@ -164,12 +181,21 @@ static PyObject *oph_apply_unary(PyObject *operand, unsigned taken, unaryfunc ap
 
 PyObject *oph_positive(PyObject *operand, unsigned taken) { return oph_apply_unary(operand, taken, PyNumber_Positive); }
 
-PyObject *oph_invert(PyObject *operand, unsigned taken) { return oph_apply_unary(operand, taken, PyNumber_Invert); }
+PyObject *oph_invert(PyObject *operand, unsigned taken)
+{
+#if OPH_FAST
+    if (oph_is_int(operand)) return oph_subtract(oph_small_int(-1), operand, taken << 1);
+#endif
+    return oph_apply_unary(operand, taken, PyNumber_Invert);
+}
 
 PyObject *oph_negate(PyObject *operand, unsigned taken)
 {
     if (oph_is_compact_int(operand)) return oph_int_result(-oph_compact_value(operand), operand, NULL, taken & 1);
     if (oph_is_float(operand)) return oph_float_result(-oph_float_value(operand), operand, NULL, taken & 1);
+#if OPH_FAST
+    if (oph_is_int(operand)) return oph_operate_on_ints(OPH_SUBTRACT, oph_small_int(0), operand, taken << 1);
+#endif
     return oph_apply_unary(operand, taken, PyNumber_Negative);
 }
 
@@ -232,6 +258,12 @@ OPH_INLINE int oph_compare_simply(PyObject *left, PyObject *right, int relation)
         return oph_equal_texts(left, right) == (relation == Py_EQ);
 #endif
     if (oph_small_number(left, &a) && oph_small_number(right, &b)) return oph_relation_holds(relation, a < b, a == b, a > b);
+#if OPH_FAST
+    if (oph_is_int(left) && oph_is_int(right)) {
+        int64_t order = oph_order_ints(left, right);
+        return oph_relation_holds(relation, order < 0, order == 0, order > 0);
+    }
+#endif
     return -1;
 }
 

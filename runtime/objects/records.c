@@ -13,6 +13,8 @@ typedef struct {
     uint32_t version;
     /* 0 if its `__eq__` is anything else. */
     uint8_t count, is_hashed, has_slots, is_enum, is_ordered;
+    /* For an enum: whether the first place is that of `_name_`, among the values. */
+    uint8_t has_placed_name;
     uint16_t places[OPH_MOST_COMPARED_FIELDS];
     /* For each purpose, where the method has its code, and the code that was there. Where there is no interpreted
        method, that is null, and is its own place. */
@@ -111,6 +113,11 @@ static OPH_COLD void oph_learn_record(oph_record *record, PyTypeObject *type)
     record->version = type->tp_version_tag;
     record->is_enum = oph_code_of(hash) && oph_code_is(oph_code_of(hash), "Enum.__hash__", "hash", "_name_") &&
                       !PyDict_GetItemString(PyFunction_GET_GLOBALS(hash), "hash") && oph_keep_code(type, hash);
+    if (record->is_enum) {
+        const oph_site *name = oph_know_attribute(type, oph_tuple_item(oph_code_of(hash)->co_names, 1));
+        record->places[0] = name->index;
+        record->has_placed_name = record->version && name->kind == OPH_IN_VALUES && !name->found && count < 1;
+    }
     if (count < 1 || count > OPH_MOST_COMPARED_FIELDS || type->tp_getattro != PyObject_GenericGetAttr) return;
     int is_hashed = oph_hashes_fields(hash, count), is_ordered = oph_compared_field_count(less, "__lt__") == count;
     for (Py_ssize_t i = 0; i < count; i++) {
@@ -126,12 +133,23 @@ static OPH_COLD void oph_learn_record(oph_record *record, PyTypeObject *type)
     record->is_ordered = is_ordered && oph_keep_code(type, less);
 }
 
+static oph_record oph_records[64];
+#define oph_record_of(type) (&oph_records[(type)->tp_version_tag % Py_ARRAY_LENGTH(oph_records)])
+
+/* The hash of a member of an enum whose class has been met before; else -1. */
+OPH_INLINE Py_hash_t oph_known_enum_hash(PyObject *object)
+{
+    const oph_record *record = oph_record_of(Py_TYPE(object));
+    if (record->version != oph_version(object) || !record->has_placed_name || *record->methods[OPH_TO_HASH].place != record->methods[OPH_TO_HASH].code) return -1;
+    PyObject *name = oph_has_values(object) ? oph_values(object)[record->places[0]] : NULL;
+    return name && PyUnicode_CheckExact(name) ? oph_known_hash(name) : -1;
+}
+
 /* Borrows the fields that an instance of a dataclass compares. Returns their number, or -1 for any other object. */
 static int oph_record_fields(PyObject *object, int purpose, PyObject **fields)
 {
-    static oph_record records[64];
     PyTypeObject *type = Py_TYPE(object);
-    oph_record *record = &records[type->tp_version_tag % 64];
+    oph_record *record = oph_record_of(type);
     if (!(type->tp_flags & Py_TPFLAGS_HEAPTYPE) || !type->tp_version_tag) return -1;
     /* Giving a method new code leaves the version of its class as it is. */
     if (record->version != type->tp_version_tag || *record->methods[purpose].place != record->methods[purpose].code) oph_learn_record(record, type);
@@ -149,6 +167,7 @@ static int oph_record_fields(PyObject *object, int purpose, PyObject **fields)
     return record->count;
 }
 #else
+#define oph_known_enum_hash(object) (-1)
 #define oph_record_fields(object, purpose, fields) ((fields)[0] = NULL, -1)
 #endif
 

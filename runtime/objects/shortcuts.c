@@ -24,8 +24,6 @@ static int oph_find_shortcuts(oph_shortcut_table *table)
     for (int shortcut = OPH_ISINSTANCE; shortcut <= OPH_SORTED; shortcut++) oph_note_shortcut(table, names[shortcut], shortcut);
     for (size_t i = 0; i < Py_ARRAY_LENGTH(readers); i++) oph_note_shortcut(table, readers[i], OPH_READS_VARIABLES);
     table->list_sort = oph_find_definition(PyList_Type.tp_methods, "sort");
-    table->list_append = oph_find_definition(PyList_Type.tp_methods, "append");
-    table->dict_get = oph_find_definition(PyDict_Type.tp_methods, "get");
     table->text_join = oph_find_definition(PyUnicode_Type.tp_methods, "join");
     table->text_format = oph_find_definition(PyUnicode_Type.tp_methods, "format");
     return 0;
@@ -71,9 +69,7 @@ static OPH_NOINLINE int oph_take_join_shortcut(oph_frame *f, PyObject *separator
 {
     PyObject *parts = oph_is_generator(iterable) ? oph_collect(f, iterable) : Py_NewRef(iterable);
     if (!parts) return *result = NULL, 1;
-    if (!(PyList_CheckExact(parts) || PyTuple_CheckExact(parts)) || oph_size(parts) < 2 ||
-        !oph_join_narrow(separator, PySequence_Fast_ITEMS(parts), oph_size(parts), result))
-        *result = PyUnicode_Join(separator, parts);
+    *result = oph_is_plain_sequence(parts) ? oph_join_sequence(separator, parts) : PyUnicode_Join(separator, parts);
     return oph_decref(parts), 1;
 }
 
@@ -81,22 +77,14 @@ static OPH_NOINLINE int oph_take_join_shortcut(oph_frame *f, PyObject *separator
 
 int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject **args, Py_ssize_t count, PyObject *kwnames, PyObject **result)
 {
-    PyObject *value;
     oph_site *site;
     int64_t number;
     if (shortcut >= OPH_MIN && shortcut <= OPH_LIST_SORT) return oph_take_ordering_shortcut(f, shortcut, callable, args, count, kwnames, result);
     if (shortcut == OPH_READS_VARIABLES) return oph_copy_homes_of_caller(f), 0;
     if (kwnames) return 0;
     switch (shortcut) {
-    case OPH_ISINSTANCE:
-        return count == 2 && (number = oph_is_plainly_instance(args[0], args[1])) >= 0 && (*result = oph_flag_object(number), 1);
     case OPH_LENGTH:
         return count == 1 && (*result = (number = oph_length(args[0])) < 0 ? NULL : oph_int_object(0, number), 1);
-    case OPH_HASATTR:
-        return count == 2 && oph_peek_attribute(args[0], args[1], &value) >= 0 && (*result = Py_NewRef(oph_bool(value)), 1);
-    case OPH_GETATTR:
-        return (count == 2 || count == 3) && oph_peek_attribute(args[0], args[1], &value) > 0 && (value || count == 3) &&
-               (*result = Py_NewRef(value ? value : args[2]), 1);
     case OPH_SETATTR:
         if (count != 3 || !(site = oph_site_named(args[1])) || Py_TYPE(args[0])->tp_setattro != PyObject_GenericSetAttr) return 0;
         if (!site->version || !oph_site_is_current(site, Py_TYPE(args[0]))) oph_learn_attribute(Py_TYPE(args[0]), site);
@@ -108,8 +96,10 @@ int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject *
         return count == 1 && (oph_is_generator(args[0]) || oph_is_simple_map(args[0])) && (*result = oph_take_word(oph_sum(f, callable, args[0])), 1);
     case OPH_TEXT_FORMAT:
         return oph_format_fields_simply(args[0], args + 1, count - 1, result);
-    default:
+    case OPH_TEXT_JOIN:
         return count == 2 && oph_take_join_shortcut(f, args[0], args[1], result);
+    default:
+        return 0;
     }
 }
 #endif

@@ -27,7 +27,7 @@ typedef struct {
     /* The table of the module `builtins`, and the shortcut for each of its rows. */
     PyMethodDef *builtins;
     unsigned char of_builtins[OPH_MOST_BUILTINS];
-    PyMethodDef *list_sort, *list_append, *dict_get, *text_join, *text_format;
+    PyMethodDef *list_sort, *text_join, *text_format;
 } oph_shortcut_table;
 
 #define oph_shortcut_of(definition) oph_shortcut_in(&oph_shared->shortcuts, definition)

@@ -25,11 +25,26 @@ static PyObject *oph_list_of_items(PyObject *source, Py_ssize_t start, Py_ssize_
 }
 #endif
 
+/* For bounds that are in order, and within the text. */
+static PyObject *oph_part_of_text(PyObject *text, Py_ssize_t start, Py_ssize_t stop)
+{
+#if OPH_FAST
+    Py_ssize_t length = stop - start;
+    if (length && length < oph_text_length(text) && PyUnicode_IS_COMPACT_ASCII(text)) {
+        const uint8_t *bytes = (const uint8_t *)((PyASCIIObject *)text + 1) + start;
+        PyObject *part = length == 1 ? oph_char_object(0, *bytes) : oph_blank_text(length);
+        if (part && length > 1) memcpy((PyASCIIObject *)part + 1, bytes, (size_t)length);
+        return part;
+    }
+#endif
+    return PyUnicode_Substring(text, start, stop);
+}
+
 PyObject *oph_slice_sequence(PyObject *sequence, int64_t lower, int64_t upper)
 {
     Py_ssize_t size = PyUnicode_Check(sequence) ? PyUnicode_GET_LENGTH(sequence) : Py_SIZE(sequence);
     Py_ssize_t start = oph_clamp_bound(lower, size), stop = Py_MAX(start, oph_clamp_bound(upper, size));
-    if (PyUnicode_Check(sequence)) return PyUnicode_Substring(sequence, start, stop);
+    if (PyUnicode_Check(sequence)) return oph_part_of_text(sequence, start, stop);
 #if OPH_FAST
     if (PyList_CheckExact(sequence)) return oph_list_of_items(sequence, start, 1, stop - start);
 #else

@@ -20,22 +20,26 @@ typedef struct {
     uint32_t version;
     /* The number of `__slots__`, or 0 if the fields are values; and the bytes that precede an instance. */
     uint16_t slot_count, header_size;
-    uint64_t padding;
+    /* The version of the last class that was found unfit for it. */
+    uint64_t refused;
 } oph_pool;
 
 #define OPH_LONGEST_SPARE_TUPLE 10
 #define OPH_LONGEST_SPARE_ARRAY 16
 #define OPH_LARGEST_SPARE_GENERATOR 48
-#define OPH_POOLS 64
+#define OPH_LONGEST_SPARE_TEXT 32
+#define OPH_POOLS 256
 
 /* All extensions share these, since what one makes another often frees. */
 typedef struct {
     /* How many calls of oph_free are under way, and the instances in all pools together. */
     int depth, instance_count;
-    oph_spare_list lists, sets, cells, methods, iterators, functions, steps;
+    oph_spare_list lists, sets, dicts, cells, methods, iterators, functions, steps;
+    /* The views of dicts, the iterators over their keys or values, and those over their items, each with its pair. */
+    oph_spare_list views, dict_iterators, item_iterators;
     /* By size. */
     oph_spare_list tuples[OPH_LONGEST_SPARE_TUPLE + 1], generators[OPH_LARGEST_SPARE_GENERATOR + 1];
-    oph_spare_list item_arrays[OPH_LONGEST_SPARE_ARRAY + 1];
+    oph_spare_list item_arrays[OPH_LONGEST_SPARE_ARRAY + 1], texts[OPH_LONGEST_SPARE_TEXT + 1];
     /* See cpython/collector.h. */
     void *youngest;
     oph_pool pools[OPH_POOLS];
@@ -66,7 +70,7 @@ OPH_INLINE void oph_xdecref(PyObject *object)
 /* These return null only when memory runs out. The first three are empty. */
 OPH_API PyObject *oph_empty_list(void);
 OPH_API PyObject *oph_empty_set(void);
-#define oph_empty_dict() PyDict_New()
+OPH_API PyObject *oph_empty_dict(void);
 /* `contents` is borrowed, and may be null. */
 OPH_API PyObject *oph_new_cell(PyObject *contents);
 /* Set every item before anything can run. Unless all are numbers or text, then call oph_finish_tuple. */

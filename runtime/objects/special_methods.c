@@ -8,7 +8,7 @@ static int oph_intern_special_names(void)
     static const char texts[OPH_SPECIAL_NAME_COUNT][18] = {
         "__lt__", "__le__", "__eq__", "__ne__", "__gt__", "__ge__", "__init__", "__call__", "__len__",
         "__getitem__", "__setitem__", "__contains__", "__next__", "__enter__", "__exit__", "__class__", "__instancecheck__",
-        "__new__", "__add__", "__sub__", "__mul__", "__truediv__",
+        "__new__", "__iter__", "__add__", "__sub__", "__mul__", "__truediv__",
     };
     for (int i = 0; i < OPH_SPECIAL_NAME_COUNT; i++)
         if (!oph_intern(&oph_special_names[i], texts[i])) return -1;
@@ -19,9 +19,8 @@ PyObject *oph_special_member(PyTypeObject *type, int which) { return oph_know_at
 
 PyObject *oph_call_special(PyObject *method, PyObject *self, PyObject *first, PyObject *second)
 {
-    PyObject *args[] = {NULL, self, first, second};
     OPH_ROOT_FRAME(root);
-    return oph_call(&root, Py_NewRef(method), NULL, args + 1, !first ? 1 : !second ? 2 : 3, 1);
+    return oph_call_special_from(&root, method, self, first, second);
 }
 
 int oph_inherits(PyObject *object, PyTypeObject *base, int which)

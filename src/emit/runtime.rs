@@ -30,7 +30,7 @@ const HEADERS: &[(&str, &str)] = &parts![
 const SOURCES: &[(&str, &str)] = &parts![
     "core/base.c", "cpython/layouts.c", "free_threaded/loans.c", "cpython/shared_keys.c", "cpython/iterators.c",
     "free_threaded/lists.c", "free_threaded/classes.c",
-    "cpython/allocator.c", "objects/numbers.c", "cpython/spares.c",
+    "cpython/allocator.c", "cpython/sre.c", "objects/quick_calls.c", "objects/numbers.c", "objects/long_ints.c", "cpython/spares.c",
     "objects/ndarrays.c", "objects/containers.c", "objects/slices.c", "objects/formatting.c", "objects/format_strings.c", "objects/operators.c", "objects/attributes.c", "free_threaded/attributes.c", "objects/special_methods.c", "core/globals.c", "core/calls.c", "core/callables.c",
     "cpython/frames.c", "cpython/data_stack.c", "cpython/interpreter.c", "cpython/code.c", "cpython/bytecode.c",
     "cpython/tool_tables.c", "cpython/monitoring.c",
@@ -42,6 +42,7 @@ const SOURCES: &[(&str, &str)] = &parts![
     "fast/items.c", "fast/overflow.c", "fast/instances.c", "objects/record_calls.c", "fast/assumptions.c", "free_threaded/globals.c", "free_threaded/errands.c",
     "fast/descriptions.c", "fast/homes.c", "fast/reentries.c", "fast/exits.c",
     "fast/unpushed.c", "fast/misses.c", "cpython/views.c", "fast/consumers.c", "fast/sorting.c", "fast/heaps.c", "fast/lean.c", "objects/shortcuts.c", "free_threaded/builtins.c",
+    "objects/quick_builtins.c", "regex/graph.c", "regex/starts.c", "regex/matcher.c", "regex/methods.c",
     "cpython/verify.c", "core/module.c", "tracing/unheard.c", "source/importing.c", "tracing/tracing_without_gil.c", "cpython/language.c", "cpython/type_params.c",
     "core/names.c", "objects/displays.c", "core/starred_calls.c", "core/classes.c", "core/exceptions.c", "core/exception_groups.c", "core/with.c",
     "core/imports.c", "core/patterns.c", "core/annotations.c", "training/observe.c",

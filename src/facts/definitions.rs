@@ -300,6 +300,10 @@ impl<'a, 's> Reader<'a, 's> {
                 known.is_none() && !matches!(name, "object" | "ABC" | "Generic" | "Protocol");
         }
         class.has_custom_storage = class.has_outside_base;
+        class.has_metaclass = definition.arguments.keywords.iter().any(|keyword| {
+            keyword.name.as_ref().is_some_and(|name| name.text == "metaclass")
+                && self.original(keyword.value) != "ABCMeta"
+        });
         for &decorator in &definition.decorators {
             let name = self.original(decorator);
             class.is_dataclass |= name == "dataclass";

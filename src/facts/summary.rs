@@ -55,6 +55,8 @@ pub struct Class {
     /// Whether a class derives from it and from one of elsewhere, and so may keep its fields in a dict.
     pub is_mixed_in: bool,
     pub has_bases: bool,
+    /// Whether it names a metaclass other than `ABCMeta`, which may have a say in a call of the class.
+    pub has_metaclass: bool,
     pub(super) inner_classes: FxHashMap<String, ClassId>,
     pub(super) has_outside_base: bool,
     pub body: Option<FuncId>,

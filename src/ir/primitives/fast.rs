@@ -190,6 +190,7 @@ primitives! {
     CHECK_RESULT: lookup check_result(Word) -> Word, .stealing(0).owned();
     SETTLE_RESULT: lookup settle_result(Word) -> Word, .stealing(0).owned().effect(Effect::Frees);
     DISCARD_RESULT: guard discard_result(Word), .stealing(0).effect(Effect::Frees);
+    CONSTRUCTING_ENTRY: pure constructing_entry(Int) -> Pointer;
     ENTRY_OF: pure entry_of(Object, Int) -> Pointer;
 
     // fast/arithmetic.h
@@ -371,6 +372,7 @@ primitives! {
     IS_CLASS: guard is_class(Object);
     STARTS_WITH_NAMES: guard starts_with_names(Object, Object, Int);
     EXPECT_OF_CLASS: lookup expect_of_class(Object, Pointer, Object, Pointer, Int) -> Object, .lasting();
+    EXPECT_INITIALISER: lookup expect_initialiser(Object, Pointer, Pointer) -> Object, .lasting();
     FIND_METHOD: lookup find_method(Object, Pointer, Int, Object, Int, Int) -> Pointer;
     CACHED_FUNCTION: pure cached_function(Pointer) -> Object, .lasting();
     CACHED_SPEC: pure cached_spec(Pointer) -> Pointer;

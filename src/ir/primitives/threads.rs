@@ -11,7 +11,7 @@ use super::Primitive;
 
 const SAFE: &[&str] = &[
     // fast/frames.h
-    "holds can_reserve reserve push close nothing_is_pending is_unwatched assumptions_hold shares_module assumed \
+    "holds can_reserve reserve push close nothing_is_pending is_unwatched is_unwatched_too assumptions_hold shares_module assumed \
      global_at closure_cell default keyword_default is_starting take_local keep yield_word is_consumed \
      was_consumed take_sent next_word",
     // fast/callees.h
@@ -33,7 +33,7 @@ const SAFE: &[&str] = &[
      word_is_none bool int_object uint_object float_object real_object char_object box_word take_word tag_int \
      tag_float tag_real small_word object_word box_of_word either_word retain_word retain_singleton \
      release_word int_word float_word real_word spread_item spread_tuple take_tuple take_items taken_item \
-     check_result settle_result discard_result entry_of",
+     check_result settle_result discard_result entry_of constructing_entry",
     // fast/arithmetic.h
     "add_int subtract_int multiply_int floor_divide_int modulo_int wrap_product modulo_product power_int \
      shift_left_int shift_right_int absolute_int common_divisor int_root floor_divide_uint modulo_uint \
@@ -53,7 +53,7 @@ const SAFE: &[&str] = &[
      step_through_list set_list_slice range_part collect_in_list collect_in_set tuple_of_list is_modest_range \
      range_has_next dict_find dict_get mapping_item table_has dict_store dict_seek set_seek set_entry \
      dict_entry set_has sequence_has same_instance empty_list empty_dict empty_set set_insert known_instance \
-     is_instance any all sum heap_push heap_pop",
+     known_instance_unless      is_instance any all sum heap_push heap_pop",
     // fast/text.h
     "text_has_char frozen_set_has_char has_char text_has starts_with ends_with text_to_char texts_differ \
      text_order only_char code_point join_texts extend_text add_over int_text char_isdigit char_isalpha \
@@ -66,7 +66,7 @@ const SAFE: &[&str] = &[
     "class_of member field field_place fields field_at field_place_at class_value inherited_value is_class \
      starts_with_names expect_of_class find_method cached_function cached_spec is_cache_of values_of cached_entry \
      expect_method expect_in_class expect_super is_plain_class field_default has_factory is_field_value \
-     new_instance new_fields init_field",
+     new_instance new_fields init_field expect_initialiser",
     // native calls
     "native_0 native_1 native_2 native_3 native_4 native_5 native_6 native_7 native_8",
     // `math`

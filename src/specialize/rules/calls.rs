@@ -2,7 +2,7 @@
 
 use super::builtins::call_library;
 use super::globals::identify;
-use super::instances::construct;
+use super::instances::{call_class, construct};
 use super::methods::fork_on_method;
 use super::native_calls::{borrow_arguments, call_function, call_native};
 use crate::facts::Hint;
@@ -36,7 +36,8 @@ pub fn call_object(engine: &mut Engine, call: &Call, args: &[ValueId]) -> Ruling
         (Kind::Function(function), _) => {
             call_function(engine, call, callee, function, args.to_vec(), &keywords)
         }
-        (_, Hint::Class(class)) => construct(engine, class, callee, args, &keywords),
+        (_, Hint::Class(class)) => construct(engine, class, callee, args, &keywords)
+            .or_else(|refusal| call_class(engine, call, class, callee, args, &keywords).ok_or(refusal)),
         _ if !keywords.is_empty() => Err(Refusal::Keywords),
         (Kind::Library(name), _) => call_library(engine, call, &name, args),
         (_, Hint::Library(name)) if is_shortcut(&name) => call_library(engine, call, &name, args),

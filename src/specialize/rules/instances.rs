@@ -1,10 +1,10 @@
-//! Instances that are made without calling their class, and are allocated only if they escape.
+//! Instances that are made without calling their class. Where `__init__` is inlined, they are allocated only if they escape.
 
-use super::classes::{Wrapper, expect_member, guard_class};
-use super::native_calls::{arrange, match_arguments};
+use super::classes::{Wrapper, add_function, expect_member, guard_class};
+use super::native_calls::{arrange, borrow_arguments, call_native, match_arguments, parameter_names};
 use crate::facts::{ClassId, Hint, Member, Place, stored_fields};
 use crate::ir::exits::Exact;
-use crate::ir::primitives::fast as p;
+use crate::ir::primitives::fast::{self as p, MOST_WORDS};
 use crate::ir::*;
 use crate::specialize::analysis::Slot;
 use crate::specialize::engine::{Engine, Kind, Ownership, Value, ValueId, exact_class};
@@ -53,6 +53,46 @@ pub fn construct(
             _ => None,
         })
         .ok_or(Refusal::Initialiser)
+}
+
+/// Allocates an instance, and calls its `__init__` through the native entry.
+pub fn call_class(
+    engine: &mut Engine,
+    call: &Call,
+    class: ClassId,
+    callee: ValueId,
+    args: &[ValueId],
+    keywords: &[&str],
+) -> Option<ValueId> {
+    let summary = engine.summary();
+    let Member::Method(id) = summary.member(class, "__init__")? else { return None };
+    let initialiser = &engine.module().functions[id];
+    let Signature { star, double_star, positional, positional_only, .. } = initialiser.signature;
+    let args = [&[callee], args].concat();
+    let names = parameter_names(initialiser);
+    let outlives = |&arg: &ValueId| {
+        engine.usage_of(id).is_none_or(|usage| usage.rebound != 0) && engine.would_outlive_parameter(arg)
+    };
+    let is_plain = !summary.has_custom_storage(class)
+        && summary.member(class, "__new__").is_none()
+        && !summary
+            .lineage(class)
+            .any(|class| summary.classes[class].is_dataclass || summary.classes[class].has_metaclass)
+        && initialiser.kind == FunctionKind::Plain
+        && !initialiser.is_nested();
+    if !is_plain || star || double_star || names.len() > MOST_WORDS || args[1..].iter().any(outlives) {
+        return None;
+    }
+    match_arguments(&names, positional as usize, positional_only as usize, &args, keywords)?;
+    let (site, _) = engine.site_for_class(|_| SiteKind::Method(1), Some(class), " called");
+    let object = engine.object(callee);
+    let function =
+        engine.guard(&p::EXPECT_INITIALISER, &[object, Operand::Site(site), Operand::Function(id)]);
+    let function = add_function(engine, id, function);
+    let args = arrange(engine, function, id, args, keywords)?;
+    let words = borrow_arguments(engine, call, &args, Some(id));
+    let entry = engine.compute(&p::CONSTRUCTING_ENTRY, &[Operand::Int(words.len() as i64)]);
+    Some(call_native(engine, call, entry, function, words, false))
 }
 
 /// The site's name lists how the class is initialised, and then its fields; see `runtime/fast/instances.c`.

@@ -81,6 +81,10 @@ fn is_expected_to_raise(engine: &Engine, call: &Call, callee: &Function) -> bool
         .any(|&id| raises_for(callee, &callee.body.blocks[id], engine.function(), handler))
 }
 
+pub fn parameter_names(function: &Function) -> Vec<&str> {
+    function.locals.values().take(function.signature.count()).map(|local| local.name.as_str()).collect()
+}
+
 /// One value for each parameter, with the defaults that the function object has now.
 pub fn arrange(
     engine: &mut Engine,
@@ -91,8 +95,7 @@ pub fn arrange(
 ) -> Option<Vec<ValueId>> {
     let callee = &engine.module().functions[id];
     let signature = callee.signature;
-    let names: Vec<&str> =
-        callee.locals.values().take(signature.count()).map(|local| local.name.as_str()).collect();
+    let names = parameter_names(callee);
     let positional = signature.positional as usize;
     let given = match_arguments(&names, positional, signature.positional_only as usize, &args, keywords)?;
     if signature.star || signature.double_star {
