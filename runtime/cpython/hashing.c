@@ -52,8 +52,14 @@ OPH_INLINE Py_hash_t oph_scalar_hash(oph_word key)
     return value == -1 ? -2 : value;
 }
 
-/* A member of an enum is compared as a scalar is. */
-#define oph_enum_hash(key) (oph_is_object_word(key) && oph_type(key)->tp_flags & Py_TPFLAGS_HEAPTYPE ? oph_known_enum_hash((PyObject *)(key)) : -1)
+/* For a member of an enum, which is compared as a scalar is. */
+OPH_INLINE Py_hash_t oph_enum_hash(oph_word key)
+{
+    PyObject *object = (PyObject *)key;
+    if (!oph_is_object_word(key) || !(oph_type(object)->tp_flags & Py_TPFLAGS_HEAPTYPE)) return -1;
+    if (oph_type(object)->tp_hash == PyLong_Type.tp_hash) return PyLong_Check(object) && oph_is_compact(object) ? oph_compact_value(object) : -1;
+    return oph_type(object)->tp_hash == PyUnicode_Type.tp_hash && PyUnicode_Check(object) ? oph_known_hash(object) : oph_known_enum_hash(object);
+}
 
 static Py_hash_t oph_plain_hash(oph_word key, int depth);
 

@@ -396,15 +396,22 @@ OPH_INLINE int oph_recycle_set(PyObject *object)
     return oph_keep_spare(&oph_spares->sets, object), 1;
 }
 
+/* Past a certain depth the interpreter takes over, which frees a long chain without recursion. */
+#define OPH_DEEPEST_FREE 40
+
 /* For an object that holds nothing but `first` and `second`, which may be null. */
-OPH_INLINE int oph_recycle_holder(oph_spare_list *list, PyObject *object, PyObject *first, PyObject *second)
+static OPH_NOINLINE void oph_free_holder(PyObject *object, oph_spare_list *list, PyObject *first, PyObject *second)
 {
-    if (!oph_has_room(list)) return 0;
+    if (!oph_has_room(list) || oph_spares->depth >= OPH_DEEPEST_FREE) {
+        _Py_Dealloc(object);
+        return;
+    }
     oph_untrack(object);
     oph_keep_spare(list, object);
+    oph_spares->depth++;
     oph_xdecref(first);
     oph_xdecref(second);
-    return 1;
+    oph_spares->depth--;
 }
 
 /* The interpreter's own steps leave the last item in the pair. */
@@ -414,29 +421,11 @@ OPH_INLINE int oph_has_blank_pair(PyObject *iterator)
     return pair && Py_REFCNT(pair) == 1 && oph_tuple_items(pair)[0] == Py_None && oph_tuple_items(pair)[1] == Py_None;
 }
 
-OPH_INLINE int oph_recycle_rarer(PyObject *object)
-{
-    PyTypeObject *type = Py_TYPE(object);
-    PyMethodObject *method = (PyMethodObject *)object;
-    if (type == &PyCell_Type) return oph_recycle_holder(&oph_spares->cells, object, PyCell_GET(object), NULL);
-    if (type == &PyListIter_Type || type == &PyTupleIter_Type)
-        return oph_recycle_holder(&oph_spares->iterators, object, ((oph_sequence_iterator *)object)->sequence, NULL);
-    if (type == &PyMethod_Type)
-        return !method->im_weakreflist && oph_recycle_holder(&oph_spares->methods, object, method->im_func, method->im_self);
-    if (type == &PyDictIterKey_Type || type == &PyDictIterValue_Type)
-        return oph_recycle_holder(&oph_spares->dict_iterators, object, ((oph_dict_iterator *)object)->dict, NULL);
-    if (type == &PyDictIterItem_Type)
-        return oph_has_blank_pair(object) && oph_recycle_holder(&oph_spares->item_iterators, object, ((oph_dict_iterator *)object)->dict, NULL);
-    if (type == &PyDictItems_Type || type == &PyDictKeys_Type || type == &PyDictValues_Type)
-        return oph_recycle_holder(&oph_spares->views, object, ((oph_dict_view *)object)->dict, NULL);
-    return type == &PySet_Type && oph_recycle_set(object);
-}
-
 /* Only one that has never had an entry, and so has no keys of its own. On 3.11 each dict needs a new version. */
 OPH_INLINE int oph_recycle_dict(PyObject *dict)
 {
     if (!OPH_PYTHON(12) || oph_keys_of(dict)->log2_size || ((PyDictObject *)dict)->ma_values || oph_watchers_of(dict)) return 0;
-    return oph_recycle_holder(&oph_spares->dicts, dict, NULL, NULL);
+    return oph_has_room(&oph_spares->dicts) && (oph_is_tracked(dict) ? oph_untrack(dict) : (void)0, oph_keep_spare(&oph_spares->dicts, dict), 1);
 }
 
 OPH_INLINE int oph_recycle_text(PyObject *text)
@@ -449,8 +438,6 @@ OPH_INLINE int oph_recycle_text(PyObject *text)
     return oph_has_room(&oph_spares->texts[length]) && (oph_keep_spare(&oph_spares->texts[length], text), 1);
 }
 
-/* Past a certain depth the interpreter takes over, which frees a long chain without recursion. */
-#define OPH_DEEPEST_FREE 40
 #define OPH_DEFINE_FREE(kind) \
     static OPH_NOINLINE void oph_free_##kind(PyObject *object) \
     { \
@@ -461,7 +448,26 @@ OPH_INLINE int oph_recycle_text(PyObject *text)
 OPH_DEFINE_FREE(instance)
 OPH_DEFINE_FREE(tuple)
 OPH_DEFINE_FREE(list)
-OPH_DEFINE_FREE(rarer)
+OPH_DEFINE_FREE(set)
+
+static OPH_NOINLINE void oph_free_rarer(PyObject *object)
+{
+    PyTypeObject *type = Py_TYPE(object);
+    PyMethodObject *method = (PyMethodObject *)object;
+    if (type == oph_generator_type) type->tp_dealloc(object);
+    else if (type == &PyMethod_Type && !method->im_weakreflist) oph_free_holder(object, &oph_spares->methods, method->im_func, method->im_self);
+    else if (type == &PyListIter_Type || type == &PyTupleIter_Type)
+        oph_free_holder(object, &oph_spares->iterators, ((oph_sequence_iterator *)object)->sequence, NULL);
+    else if (type == &PyCell_Type) oph_free_holder(object, &oph_spares->cells, PyCell_GET(object), NULL);
+    else if (type == &PyDictIterKey_Type || type == &PyDictIterValue_Type)
+        oph_free_holder(object, &oph_spares->dict_iterators, ((oph_dict_iterator *)object)->dict, NULL);
+    else if (type == &PyDictIterItem_Type && oph_has_blank_pair(object))
+        oph_free_holder(object, &oph_spares->item_iterators, ((oph_dict_iterator *)object)->dict, NULL);
+    else if (type == &PyDictItems_Type || type == &PyDictKeys_Type || type == &PyDictValues_Type)
+        oph_free_holder(object, &oph_spares->views, ((oph_dict_view *)object)->dict, NULL);
+    else if (type == &PySet_Type) oph_free_set(object);
+    else _Py_Dealloc(object);
+}
 
 void oph_free(PyObject *object)
 {

@@ -9,16 +9,15 @@ void oph_push_reserved_frames(oph_frame *f)
     for (oph_frame *caller = f->caller;; f = caller, caller = f->caller) {
         const oph_spec *spec = f->function->spec;
         unsigned char mark = f->mark;
-        oph_start_frame(f, ts, f->function, spec, oph_frame_instruction(&f->py));
-        f->variables = OPH_IN_HOMES;
-        f->mark = mark;
-        /* The homes follow the slots, so nothing may be written past those. */
-        oph_slot *slot = oph_slots(f), *end = slot + spec->named_count;
-        for (; slot + 1 < end; slot += 2) {
-            memcpy(slot, (const oph_slot[]){OPH_EMPTY_SLOT, OPH_EMPTY_SLOT}, 2 * sizeof *slot);
+        oph_instruction *instruction = oph_frame_instruction(&f->py);
+        /* The homes follow the slots, so the last round spills over what precedes those, which is filled in next. */
+        for (oph_slot *end = oph_slots(f) + spec->named_count; end > oph_slots(f); end -= 4) {
+            memcpy(end - 4, (const oph_slot[]){OPH_EMPTY_SLOT, OPH_EMPTY_SLOT, OPH_EMPTY_SLOT, OPH_EMPTY_SLOT}, 4 * sizeof *end);
             OPH_KEEP_LOOP();
         }
-        if (slot < end) *slot = OPH_EMPTY_SLOT;
+        oph_start_frame(f, ts, f->function, spec, instruction);
+        f->variables = OPH_IN_HOMES;
+        f->mark = mark;
         oph_borrow_closure(f, spec);
         if (!caller->caller) break;
         f->py.previous = &caller->py;

@@ -27,6 +27,13 @@ PyObject *oph_attribute_or_miss(oph_frame *f, PyObject *object, oph_site *site)
     return oph_get_attr(f, object, site, 0);
 }
 
+PyObject *oph_getattr_or_miss(oph_frame *f, PyObject *callee, PyObject *object, PyObject *name)
+{
+    PyObject *value = NULL;
+    if (oph_peek_for(OPH_GETATTR, callee, object, name, &value) <= 0) return oph_call_for_attribute(f, callee, object, name, NULL);
+    return value ? Py_NewRef(value) : oph_new_miss();
+}
+
 PyObject *oph_next_or_miss(oph_frame *f, PyObject *iterator)
 {
     PyObject *item;

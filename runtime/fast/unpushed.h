@@ -16,6 +16,7 @@ OPH_API PyObject *oph_unpushed_getattr_or(oph_frame *f, PyObject *callee, PyObje
 /* See misses.c. */
 OPH_API PyObject *oph_item_or_miss(oph_frame *f, PyObject *container, PyObject *index, int catches_keys, int catches_indices);
 OPH_API PyObject *oph_attribute_or_miss(oph_frame *f, PyObject *object, oph_site *site);
+OPH_API PyObject *oph_getattr_or_miss(oph_frame *f, PyObject *callee, PyObject *object, PyObject *name);
 OPH_API PyObject *oph_next_or_miss(oph_frame *f, PyObject *iterator);
 #define oph_is_no_miss(result) ((result) != oph_shared->miss)
 

@@ -16,7 +16,7 @@ enum {
     OPH_IN_VALUES,
     /* Not among the first `index` shared keys. */
     OPH_BESIDE_VALUES,
-    /* The class does not share keys. */
+    /* The class does not share keys. Or it does, with the name at `index`, but `found` has to be looked at each time. */
     OPH_BESIDE_DICT,
     /* `found` is all there is: it overrides the instance, or that has no dict. */
     OPH_IN_CLASS,
@@ -59,8 +59,11 @@ static int oph_classify_attribute(PyTypeObject *type, oph_site *site)
     }
     Py_ssize_t item = found && PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS) ? oph_tuple_field_index(found) : -1;
     if (item >= 0 && item <= UINT16_MAX) return site->index = (uint16_t)item, OPH_IN_TUPLE;
-    if (found && Py_TYPE(found)->tp_descr_set) return Py_TYPE(found)->tp_descr_get ? OPH_IN_CLASS : OPH_UNCACHED;
-    if (!oph_instances_have_dict(type)) return OPH_IN_CLASS;
+    /* A descriptor that has only `__set__` leaves reading to the instance. */
+    int guards_stores = found && Py_TYPE(found)->tp_descr_set;
+    if (guards_stores && Py_TYPE(found)->tp_descr_get) return OPH_IN_CLASS;
+    if (guards_stores && !OPH_FAST) return OPH_UNCACHED;
+    if (!oph_instances_have_dict(type)) return guards_stores ? OPH_UNCACHED : OPH_IN_CLASS;
     if (!oph_layout_is_known(type)) return OPH_UNCACHED;
     oph_keys *keys = oph_shared_keys(type);
     if (!keys) return OPH_BESIDE_DICT;
@@ -70,9 +73,9 @@ static int oph_classify_attribute(PyTypeObject *type, oph_site *site)
     Py_ssize_t count = keys->entry_count, index = oph_find_text(keys, site->name);
 #endif
     site->index = (uint16_t)(index < 0 ? count : index);
-    if (index < 0) return OPH_BESIDE_VALUES;
+    if (index < 0) return guards_stores ? OPH_UNCACHED : OPH_BESIDE_VALUES;
     /* A mutable class could gain `__set__` without this one's version moving. */
-    return found && !(Py_TYPE(found)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) ? OPH_BESIDE_DICT : OPH_IN_VALUES;
+    return guards_stores || (found && !(Py_TYPE(found)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE)) ? OPH_BESIDE_DICT : OPH_IN_VALUES;
 }
 
 OPH_INLINE int oph_site_is_current(const oph_site *site, PyTypeObject *type)
@@ -140,10 +143,7 @@ OPH_INLINE PyObject *oph_own_attribute(PyObject *object, oph_site *site, int *un
 {
     if (site->kind == OPH_IN_CLASS) return NULL;
     if (site->kind != OPH_BESIDE_DICT || oph_shared_keys(Py_TYPE(object))) {
-        if (oph_has_values(object)) {
-            *unsure = site->kind == OPH_BESIDE_DICT;
-            return site->kind == OPH_IN_VALUES ? oph_values(object)[site->index] : NULL;
-        }
+        if (oph_has_values(object)) return site->kind == OPH_BESIDE_VALUES ? NULL : oph_values(object)[site->index];
     }
     PyObject *dict = oph_instance_dict(object);
     if (!dict) return NULL;
@@ -159,9 +159,10 @@ OPH_INLINE PyObject *oph_plain_attribute(PyObject *object, oph_site *known)
     int unsure = 0;
     if (known->kind == OPH_IN_SLOT) return *(PyObject **)((char *)object + known->index);
     if (known->kind == OPH_IN_TUPLE) return known->index < oph_size(object) ? oph_tuple_items(object)[known->index] : NULL;
-    if (!oph_is_on_instance(known) || (known->found && Py_TYPE(known->found)->tp_descr_get)) return NULL;
+    int is_bound = known->found && Py_TYPE(known->found)->tp_descr_get;
+    if (!oph_is_on_instance(known) || (is_bound && Py_TYPE(known->found)->tp_descr_set)) return NULL;
     PyObject *own = oph_own_attribute(object, known, &unsure);
-    return unsure ? NULL : own ? own : known->found;
+    return unsure ? NULL : own || is_bound ? own : known->found;
 }
 
 /* Borrowed; null if absent. The site's index remembers which entry it was. */
@@ -176,23 +177,33 @@ OPH_INLINE PyObject *oph_module_value(PyObject *dict, oph_site *site)
     return index < 0 ? NULL : entries[index].value;
 }
 
-/* The site for a name that is given at run time; null unless it is interned. It is good until the next call. */
-OPH_INLINE oph_site *oph_site_named(PyObject *name)
+/* For names that are given at run time. These own their names, so that no other str can come to have the address of one. */
+#define OPH_NAMED_SITES 512
+static oph_site oph_named_sites[OPH_NAMED_SITES];
+
+/* A name that has just been put together is no different from an equal one. */
+static OPH_NOINLINE oph_site *oph_claim_named_site(PyTypeObject *type, PyObject *name)
 {
-    /* These own their names, so that no other str can come to have the address of one. */
-    static oph_site sites[128];
-    if (!PyUnicode_CheckExact(name) || !PyUnicode_CHECK_INTERNED(name)) return NULL;
-    oph_site *site = &sites[(size_t)oph_known_hash(name) % 128];
-    if (site->name != name) {
-        Py_XSETREF(site->name, Py_NewRef(name));
-        site->version = 0;
-    }
+    enum { LONGEST_NAME = 100 };
+    if (oph_text_length(name) > LONGEST_NAME) return NULL;
+    oph_site *site = &oph_named_sites[((size_t)PyUnicode_Type.tp_hash(name) + type->tp_version_tag) % OPH_NAMED_SITES];
+    if (site->name && oph_equal_texts(site->name, name)) return site;
+    Py_XSETREF(site->name, Py_NewRef(name));
+    site->version = 0;
     return site;
+}
+
+/* Null if the name is unfit. The site is good until the next call, and need not be current. */
+OPH_INLINE oph_site *oph_site_named(PyTypeObject *type, PyObject *name)
+{
+    if (!PyUnicode_CheckExact(name)) return NULL;
+    oph_site *site = &oph_named_sites[((size_t)oph_known_hash(name) + type->tp_version_tag) % OPH_NAMED_SITES];
+    return site->name == name ? site : oph_claim_named_site(type, name);
 }
 
 int oph_peek_attribute(PyObject *object, PyObject *name, PyObject **value)
 {
-    oph_site *known = oph_site_named(name);
+    oph_site *known = oph_site_named(Py_TYPE(object), name);
     int unsure = 0;
     if (!known) return -1;
     if (!known->version || !oph_site_is_current(known, Py_TYPE(object))) oph_learn_attribute(Py_TYPE(object), known);
@@ -254,7 +265,7 @@ static OPH_NOINLINE PyObject *oph_find_attribute(oph_frame *f, PyObject *object,
         break;
     default:
         value = oph_own_attribute(object, site, &unsure);
-        if (unsure || (found && site->kind != OPH_IN_CLASS && Py_TYPE(found)->tp_descr_set))
+        if (unsure || (found && site->kind != OPH_IN_CLASS && Py_TYPE(found)->tp_descr_set && Py_TYPE(found)->tp_descr_get))
             return PyObject_GetAttr(object, site->name);
         if (value) return Py_NewRef(value);
         if (!found) return PyObject_GetAttr(object, site->name);
@@ -286,10 +297,17 @@ OPH_INLINE PyObject *oph_hinted_member(PyObject *module, const oph_site *site)
     return entry->key == site->name && !oph_is_lazy_import(entry->value) ? entry->value : NULL;
 }
 
+static OPH_NOINLINE PyObject *oph_search_module(PyObject *module, oph_site *site)
+{
+    PyObject *value = oph_module_value(oph_module_dict(module), site);
+    return value && !oph_is_lazy_import(value) ? value : NULL;
+}
+
 PyObject *oph_module_member(PyObject *module, oph_site *site)
 {
-    PyObject *value = PyModule_CheckExact(module) ? oph_module_value(oph_module_dict(module), site) : NULL;
-    return value && !oph_is_lazy_import(value) ? value : NULL;
+    if (!PyModule_CheckExact(module)) return NULL;
+    PyObject *value = oph_hinted_member(module, site);
+    return value ? value : oph_search_module(module, site);
 }
 
 static OPH_NOINLINE PyObject *oph_get_attr_slowly(oph_frame *f, PyObject *object, oph_site *site, unsigned taken)

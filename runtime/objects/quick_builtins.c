@@ -11,11 +11,12 @@ OPH_QUICK_CALL(builtin_isinstance)
 
 OPH_QUICK_CALL(builtin_len)
 {
-    (void)f, (void)self;
+    (void)self;
     if (count != 1) return OPH_DECLINED;
-    if (oph_is_plain_sequence(args[0])) return oph_int_object(0, oph_size(args[0]));
-    if (PyUnicode_CheckExact(args[0])) return oph_int_object(0, oph_text_length(args[0]));
-    return PyDict_CheckExact(args[0]) ? oph_int_object(0, oph_dict_length(args[0])) : OPH_DECLINED;
+    if (Py_TYPE(args[0])->tp_flags & Py_TPFLAGS_HEAPTYPE) oph_push_frames(f);
+    else if (!oph_is_plain_sequence(args[0]) && !PyUnicode_CheckExact(args[0]) && !PyDict_CheckExact(args[0]) && !PyAnySet_CheckExact(args[0])) return OPH_DECLINED;
+    int64_t length = oph_length(args[0]);
+    return length < 0 ? NULL : oph_int_object(0, length);
 }
 
 OPH_QUICK_CALL(builtin_hasattr)
@@ -29,15 +30,24 @@ OPH_QUICK_CALL(builtin_getattr)
     PyObject *value;
     int outcome = count == 2 || count == 3 ? oph_peek_attribute(args[0], args[1], &value) : -1;
     (void)f, (void)self;
-    if (outcome == 0 && oph_is_function(value) && oph_is_method_beside_dict(args[0], oph_site_named(args[1]))) return oph_new_method(value, args[0]);
+    oph_site *site = outcome == 0 && oph_is_function(value) ? oph_site_named(Py_TYPE(args[0]), args[1]) : NULL;
+    if (site && site->version && oph_site_is_current(site, Py_TYPE(args[0])) && oph_is_method_beside_dict(args[0], site)) return oph_new_method(value, args[0]);
     return outcome > 0 && (value || count == 3) ? Py_NewRef(value ? value : args[2]) : OPH_DECLINED;
 }
 
 OPH_QUICK_CALL(builtin_next)
 {
-    (void)f, (void)self;
+    (void)self;
     if (count != 1 && count != 2) return OPH_DECLINED;
-    return oph_has_next_item(args[0]) ? oph_take_next_item(args[0]) : OPH_DECLINED;
+    if (oph_has_next_item(args[0])) return oph_take_next_item(args[0]);
+    PyObject *method = oph_special_method(Py_TYPE(args[0]), OPH_NEXT), *item;
+    if (method) item = oph_call_special_from(f, method, args[0], NULL, NULL);
+    else if (PyIter_Check(args[0])) oph_push_frames(f), item = Py_TYPE(args[0])->tp_iternext(args[0]);
+    else return OPH_DECLINED;
+    if (item || (oph_failed(f) && (count == 1 || !PyErr_ExceptionMatches(PyExc_StopIteration)))) return item;
+    if (count == 1) return PyErr_SetNone(PyExc_StopIteration), NULL;
+    if (oph_failed(f)) oph_push_frames(f), PyErr_Clear();
+    return Py_NewRef(args[1]);
 }
 
 OPH_QUICK_CALL(builtin_iter)
@@ -69,6 +79,13 @@ OPH_QUICK_CALL(dict_setdefault)
 {
     PyObject **place = count == 2 && PyDict_Check(self) ? oph_dict_find(self, oph_object_word(args[0])) : NULL;
     return (void)f, place && (*place || oph_store_at(self, place, args[0], args[1])) ? Py_NewRef(place == &oph_absent ? args[1] : *place) : OPH_DECLINED;
+}
+
+/* Only for a key that is absent. */
+OPH_QUICK_CALL(dict_pop)
+{
+    PyObject **place = count == 2 && PyDict_Check(self) ? oph_dict_find(self, oph_object_word(args[0])) : NULL;
+    return (void)f, place && !*place ? Py_NewRef(args[1]) : OPH_DECLINED;
 }
 
 #define OPH_VIEW_CALL(name, type) \
@@ -121,7 +138,8 @@ static OPH_COLD void oph_add_quick_builtins(void)
         OPH_QUICK_ROW(builtin, next), OPH_QUICK_ROW(builtin, iter), {0},
     };
     static const oph_quick_row of_dicts[] = {
-        OPH_QUICK_ROW(dict, get), OPH_QUICK_ROW(dict, setdefault), OPH_QUICK_ROW(dict, keys), OPH_QUICK_ROW(dict, values), OPH_QUICK_ROW(dict, items), {0},
+        OPH_QUICK_ROW(dict, get), OPH_QUICK_ROW(dict, setdefault), OPH_QUICK_ROW(dict, pop),
+        OPH_QUICK_ROW(dict, keys), OPH_QUICK_ROW(dict, values), OPH_QUICK_ROW(dict, items), {0},
     };
     static const oph_quick_row of_texts[] = {
         OPH_QUICK_ROW(text, startswith), OPH_QUICK_ROW(text, endswith), OPH_QUICK_ROW(text, join), OPH_QUICK_ROW(text, strip),

@@ -70,6 +70,7 @@ static int oph_locate_field(PyTypeObject *type, PyObject *name, uint16_t *place)
     PyObject_Hash(name);
     oph_learn_attribute(type, &known);
     *place = known.index;
+    if (known.kind == OPH_BESIDE_DICT && known.found && Py_TYPE(known.found)->tp_descr_set) return -1;
     /* A default whose class is mutable leaves the kind open, though the index is known. */
     if (known.kind == OPH_IN_VALUES || (known.kind == OPH_BESIDE_DICT && oph_shared_keys(type))) return 0;
     return known.kind == OPH_IN_SLOT ? 1 : -1;

@@ -83,10 +83,10 @@ int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject *
     if (shortcut == OPH_READS_VARIABLES) return oph_copy_homes_of_caller(f), 0;
     if (kwnames) return 0;
     switch (shortcut) {
-    case OPH_LENGTH:
-        return count == 1 && (*result = (number = oph_length(args[0])) < 0 ? NULL : oph_int_object(0, number), 1);
     case OPH_SETATTR:
-        if (count != 3 || !(site = oph_site_named(args[1])) || Py_TYPE(args[0])->tp_setattro != PyObject_GenericSetAttr) return 0;
+        /* The interpreter interns the name that it stores. */
+        if (count != 3 || !(site = oph_site_named(Py_TYPE(args[0]), args[1])) || !PyUnicode_CHECK_INTERNED(site->name) ||
+            Py_TYPE(args[0])->tp_setattro != PyObject_GenericSetAttr) return 0;
         if (!site->version || !oph_site_is_current(site, Py_TYPE(args[0]))) oph_learn_attribute(Py_TYPE(args[0]), site);
         return site->version && (*result = oph_set_attr(args[0], site, args[2], 0) < 0 ? NULL : Py_NewRef(Py_None), 1);
     case OPH_ANY:

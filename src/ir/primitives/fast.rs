@@ -104,6 +104,7 @@ primitives! {
     // fast/misses.c
     ITEM_OR_MISS: seldom item_or_miss(Object, Object, Int, Int) -> Object, .fails(Fails::Null);
     ATTRIBUTE_OR_MISS: seldom attribute_or_miss(Object, Pointer) -> Object, .fails(Fails::Null);
+    GETATTR_OR_MISS: seldom getattr_or_miss(Object, Object, Object) -> Object, .fails(Fails::Null);
     NEXT_OR_MISS: seldom next_or_miss(Object) -> Object, .fails(Fails::Null);
     IS_NO_MISS: pure is_no_miss(Object) -> Flag;
 

@@ -20,7 +20,7 @@ const SAFE: &[&str] = &[
     "unpushed_truth unpushed_test unpushed_compare unpushed_contains unpushed_get_item unpushed_set_attr \
      unpushed_hasattr unpushed_getattr unpushed_getattr_or",
     // fast/misses.c
-    "item_or_miss attribute_or_miss next_or_miss is_no_miss",
+    "item_or_miss attribute_or_miss getattr_or_miss next_or_miss is_no_miss",
     // fast/homes.h
     "set_home set_home_float set_home_object set_home_if_bound update_copy has_frame_object start_homes \
      end_homes ignore_changes is_unchanged",

@@ -14,6 +14,10 @@ use crate::ir::*;
 /// The search for the loop of each takes linear time.
 const MOST_LOOPING: usize = 16;
 
+/// The classes that catch a failed lookup.
+pub const MISSES: [&str; 6] =
+    ["KeyError", "IndexError", "LookupError", "AttributeError", "StopIteration", "Exception"];
+
 /// The first clause of a `try`.
 pub struct QuietHandler<'a> {
     /// The globals that name what it catches.
@@ -68,8 +72,6 @@ fn starts_clauses(block: &Block) -> bool {
 
 /// Those that serve failed lookups are left out, as a real error would bring its cost to the quiet way in.
 pub fn looping_handlers(function: &Function, in_loop: &EntitySet<BlockId>) -> Vec<BlockId> {
-    const MISSES: [&str; 6] =
-        ["KeyError", "IndexError", "LookupError", "AttributeError", "StopIteration", "Exception"];
     let body = &function.body;
     let serves_misses =
         |id| as_quiet(function, id).is_some_and(|quiet| quiet.names.iter().any(|name| MISSES.contains(name)));

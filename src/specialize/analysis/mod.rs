@@ -12,7 +12,7 @@ use cranelift_entity::SecondaryMap;
 use crate::facts::Hints;
 use crate::ir::primitives::Meaning;
 use crate::ir::*;
-pub use handlers::{QuietHandler, quiet_handler, raises_for};
+pub use handlers::{MISSES, QuietHandler, quiet_handler, raises_for};
 pub use idioms::low_bits_mask;
 pub use obstacles::obstacle;
 use reader::Reader;

@@ -5,25 +5,17 @@ use crate::facts::Hint;
 use crate::ir::exits::Exact;
 use crate::ir::primitives::{Meaning, fast as p};
 use crate::ir::*;
-use crate::specialize::analysis::{QuietHandler, quiet_handler};
+use crate::specialize::analysis::{MISSES, QuietHandler, quiet_handler};
 use crate::specialize::engine::{Engine, Kind, Ownership, Value, ValueId};
 
-const STANDARD_ERRORS: [&str; 8] = [
-    "KeyError",
-    "IndexError",
-    "LookupError",
-    "AttributeError",
-    "StopIteration",
-    "TypeError",
-    "ValueError",
-    "Exception",
-];
+/// A clause may name these beside the errors of failed lookups.
+const OTHER_ERRORS: [&str; 2] = ["TypeError", "ValueError"];
 
 /// `None` if the op is no such lookup, or its usual rule is better.
 pub fn look_up(engine: &mut Engine, call: &Call, args: &[ValueId]) -> Option<ValueId> {
     let handler = quiet_handler(engine.function(), call).filter(|_| engine.depth() == 0)?;
     let is_standard = |name: &&str| {
-        STANDARD_ERRORS.contains(name)
+        (MISSES.contains(name) || OTHER_ERRORS.contains(name))
             && engine.hints().global(engine.id(), name) == Hint::Library((*name).into())
     };
     handler.names.iter().all(is_standard).then_some(())?;
@@ -60,6 +52,13 @@ pub fn look_up(engine: &mut Engine, call: &Call, args: &[ValueId]) -> Option<Val
                 && matches!(call.args[..], [_, Operand::Null, _]) =>
         {
             (&p::NEXT_OR_MISS, vec![engine.object(args[2])])
+        }
+        Meaning::Call
+            if catches(&["AttributeError"])
+                && engine[args[0]].kind == Kind::Library("getattr".into())
+                && matches!(call.args[..], [_, Operand::Null, _, _]) =>
+        {
+            (&p::GETATTR_OR_MISS, [args[0], args[2], args[3]].map(|id| engine.object(id)).to_vec())
         }
         _ => return None,
     };
