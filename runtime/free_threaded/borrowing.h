@@ -66,7 +66,22 @@ OPH_INLINE PyObject *oph_borrow_from(PyObject *owner, PyObject **place)
     return !value || oph_is_steady(value) ? value : oph_borrow_slowly(owner, place);
 }
 
+/* For an object that is mortal, and another thread's. */
+OPH_API void oph_incref_shared(PyObject *object);
 OPH_API void oph_decref_shared(PyObject *object);
+
+OPH_INLINE PyObject *oph_increment(PyObject *object)
+{
+    if (oph_is_immortal(object)) return object;
+    if (oph_likely(oph_is_mine(object))) Py_INCREF(object);
+    else oph_incref_shared(object);
+    return object;
+}
+
+#undef Py_INCREF
+#undef Py_NewRef
+#define Py_NewRef(object) oph_increment((PyObject *)(object))
+#define Py_INCREF(object) (void)Py_NewRef(object)
 
 #else
 #define oph_repay_loans() (void)0

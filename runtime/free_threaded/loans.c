@@ -2,7 +2,7 @@
 
 #if OPH_THREADED
 
-enum { OPH_LOAN_ROOM = 1024, OPH_ENOUGH_LOANS = 768, OPH_RECENT_LOANS = 128, OPH_MOST_ERRANDS = 8 };
+enum { OPH_LOAN_ROOM = 1024, OPH_ENOUGH_LOANS = 768, OPH_RECENT_LOANS = 128, OPH_MOST_ERRANDS = 8, OPH_SURPLUSES = 16 };
 
 typedef struct oph_errand {
     void (*run)(const struct oph_errand *errand);
@@ -20,10 +20,18 @@ typedef struct oph_ledger {
     oph_errand errands[OPH_MOST_ERRANDS];
     /* Some of the loans, by address. A loop over what other threads own then counts each object once, not in every round. */
     PyObject *recent[OPH_RECENT_LOANS];
+    /* References that the thread is done with, to objects on loan whose count is deferred. It takes these before it makes new
+       ones, so that threads do not fight over the count of a class or a function. */
+    struct oph_surplus {
+        PyObject *object;
+        size_t count;
+    } surpluses[OPH_SURPLUSES];
     PyObject *first_loans[OPH_LOAN_ROOM];
 } oph_ledger;
 
 #define oph_recent_loan(ledger, object) (ledger)->recent[((uintptr_t)(object) >> 4 ^ (uintptr_t)(object) >> 11) % OPH_RECENT_LOANS]
+
+#define oph_surplus_of(ledger, object) (&(ledger)->surpluses[((uintptr_t)(object) >> 4 ^ (uintptr_t)(object) >> 10) % OPH_SURPLUSES])
 
 /* All extensions use the ledgers of the first, since one may return to another with loans outstanding. */
 static oph_ledger *oph_own_ledger(void)
@@ -114,10 +122,27 @@ PyObject *oph_borrow_slowly(PyObject *owner, PyObject **place)
     return oph_unlock(owner), value;
 }
 
+void oph_incref_shared(PyObject *object)
+{
+    struct oph_surplus *surplus = oph_load(&object->ob_gc_bits) & OPH_IS_DEFERRED ? oph_surplus_of(oph_thread_ledger(), object) : NULL;
+    if (surplus && surplus->object == object && surplus->count) surplus->count--;
+    else _Py_atomic_add_ssize(&object->ob_ref_shared, OPH_ONE_SHARED);
+}
+
+/* Steals a reference to an object whose count is deferred, unless there is no room. The first becomes its loan. */
+OPH_INLINE int oph_keep_surplus(PyObject *object)
+{
+    oph_ledger *ledger = oph_thread_ledger();
+    struct oph_surplus *surplus = oph_surplus_of(ledger, object);
+    if (surplus->object == object) return surplus->count++, 1;
+    return !surplus->object && (oph_enter_loan(ledger, surplus->object = object), 1);
+}
+
 /* Handing a reference back to its owner may take a wait. A fast body lets go of numbers, text and unpacked tuples while it
    borrows other objects, so for those it is put off. */
 void oph_decref_shared(PyObject *object)
 {
+    if (oph_load(&object->ob_gc_bits) & OPH_IS_DEFERRED && oph_keep_surplus(object)) return;
     Py_ssize_t shared = oph_load(&object->ob_ref_shared);
     while (shared >= OPH_ONE_SHARED && shared != OPH_ONE_SHARED + OPH_IS_MERGED)
         if (_Py_atomic_compare_exchange_ssize(&object->ob_ref_shared, &shared, shared - OPH_ONE_SHARED)) return;
@@ -154,7 +179,10 @@ static OPH_NOINLINE void oph_empty_ledger(oph_ledger *ledger)
     while (ledger->count) {
         if (ledger->errand_count) oph_run_errands(ledger);
         PyObject *object = ledger->loans[--ledger->count];
+        struct oph_surplus *surplus = oph_surplus_of(ledger, object);
         oph_recent_loan(ledger, object) = NULL;
+        if (surplus->object == object)
+            for (surplus->object = NULL; surplus->count; surplus->count--) Py_DECREF(object);
         Py_DECREF(object);
     }
     if (ledger->loans == ledger->first_loans) return;
