@@ -79,6 +79,8 @@ pub struct Notes {
     /// Estimated savings and generic operations, each weighed by how often it may run.
     gain: u32,
     cost: u32,
+    /// The calls of native entries, weighed alike.
+    calls: u32,
     /// How much more often than the function's start the current block may run.
     pub weight: u32,
 }
@@ -99,6 +101,7 @@ impl Notes {
 
     pub fn native_call(&mut self, line: u32) {
         self.lines.entry(line).or_default().native_calls += 1;
+        self.calls += self.weight;
     }
 
     pub fn generic(&mut self, line: u32, op: GenericOp) {
@@ -115,6 +118,11 @@ impl Notes {
 
     pub fn is_mostly_native(&self) -> bool {
         self.gain >= 8 * self.cost
+    }
+
+    /// Whether it does little between one call and the next.
+    pub fn calls_often(&self) -> bool {
+        self.gain < 16 * (self.cost + self.calls)
     }
 
     pub fn report(&self, verdict: Verdict) -> Report {

@@ -53,7 +53,8 @@ impl Engine<'_> {
         simplify(body);
         self.name_placed_fields();
         self.fast.has_handlers = self.usage().has_handlers;
-        self.fast.is_lean = !self.notes.is_mostly_native() && self.observed().heat != Heat::Hot;
+        self.fast.is_lean =
+            self.observed().heat != Heat::Hot && (!self.notes.is_mostly_native() || self.mostly_calls());
         Specialized {
             keepers: self.keepers().len(),
             fast: self.fast,
@@ -62,6 +63,15 @@ impl Engine<'_> {
             resumes: self.exits.resumes,
             headers: self.exits.headers,
         }
+    }
+
+    /// Such a body costs the C compiler much time, and spends little of its own in any one place.
+    fn mostly_calls(&self) -> bool {
+        const MANY_CALLS: usize = 12;
+        let body = &self.fast.body;
+        let calls = body.order.iter().flat_map(|&block| body.blocks[block].calls());
+        calls.filter(|call| call.primitive.runs_unknown_code()).count() > MANY_CALLS
+            && self.notes.calls_often()
     }
 
     fn parameters(&self) -> impl Iterator<Item = (LocalId, Hint)> + use<> {
