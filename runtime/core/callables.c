@@ -190,15 +190,6 @@ static int oph_is_plainly_made(PyObject *object)
 }
 #endif
 
-#if OPH_FAST
-static void oph_learn_regular_expressions(PyTypeObject *type);
-#define oph_look_out_for_patterns(type) \
-    (oph_unlikely((type)->tp_itemsize == sizeof(oph_sre_code) && (type)->tp_basicsize == sizeof(oph_pattern) && !oph_pattern_type) \
-         ? oph_learn_regular_expressions(type) : (void)0)
-#else
-#define oph_look_out_for_patterns(type) (void)0
-#endif
-
 static OPH_NOINLINE PyObject *oph_call_any_builtin(OPH_CALL_PARAMETERS)
 {
     PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
@@ -210,7 +201,7 @@ static OPH_NOINLINE PyObject *oph_call_any_builtin(OPH_CALL_PARAMETERS)
         oph_is_plainly_made(args[0]))
         return oph_end_call(oph_blank_instance((PyTypeObject *)args[0]), callable, args, taken);
 #endif
-    if (owner) oph_look_out_for_patterns(owner);
+    if (owner) oph_notice_builtin_class(owner);
     oph_push_frames(f);
     if (!(shortcut && oph_take_shortcut(f, shortcut, callable, args, count, kwnames, &result)) &&
         !oph_call_directly(builtin->m_ml, builtin->m_self, owner, args, count - oph_keyword_count(kwnames), kwnames, &result))
@@ -238,7 +229,7 @@ static OPH_NOINLINE PyObject *oph_call_any_builtin_method(OPH_CALL_PARAMETERS)
     PyObject *result = NULL;
     Py_ssize_t positional = count - oph_keyword_count(kwnames);
     int shortcut = oph_shortcut_of_method(method);
-    oph_look_out_for_patterns(owner);
+    oph_notice_builtin_class(owner);
     oph_push_frames(f);
     if (positional == 0 || !PyObject_TypeCheck(args[0], owner) ||
         !((shortcut && oph_take_shortcut(f, shortcut, callable, args, count, kwnames, &result)) ||

@@ -181,7 +181,7 @@ static int oph_nested_equal(PyObject *stored, oph_word key, int depth)
     int64_t a, b;
     int kind = oph_plain_kind(stored), other = key & 1 ? 1 : oph_is_object_word(key) ? oph_plain_kind(object) : 0, equal = 1;
 #if OPH_FAST
-    if (kind == 1 && other == 1 && !(key & 1)) return oph_order_ints(stored, object) == 0;
+    if (kind == 1 && other == 1 && !(key & 1) && !oph_is_compact(stored)) return oph_order_ints(stored, object) == 0;
 #endif
     if (kind == 1 && other == 1) return oph_unbox_int(stored, &a) && oph_word_int(key, &b) ? a == b : -1;
     if (kind && other) return kind == other && (stored == object || (kind == 2 && oph_same_text(stored, object)));

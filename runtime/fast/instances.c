@@ -180,6 +180,7 @@ static OPH_NOINLINE oph_method_cache *oph_learn_method_anew(PyObject *object, op
     if (Py_IS_TYPE(found, &PyMethodDescr_Type)) {
         /* A builtin class keeps its methods for good. */
         if (!(PyDescr_TYPE(found)->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) || !PyObject_TypeCheck(object, PyDescr_TYPE(found))) return NULL;
+        oph_notice_builtin_class(PyDescr_TYPE(found));
         if (count <= OPH_MOST_BUILTIN_WORDS && !oph_shortcut_of_method(((PyMethodDescrObject *)found)->d_method))
             entry = oph_builtin_entries[count - 1];
     }

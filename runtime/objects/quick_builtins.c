@@ -131,6 +131,37 @@ OPH_QUICK_CALL(int_bit_length)
     return count == 0 && PyLong_Check(self) ? oph_int_object(0, oph_bit_length(self)) : OPH_DECLINED;
 }
 
+/* A method of a deque that runs no code but finalizers is called as it is, without a frame. */
+static PyTypeObject *oph_deque_type;
+#define OPH_DEQUE_METHODS(METHOD) METHOD(append, 1) METHOD(appendleft, 1) METHOD(pop, 0) METHOD(popleft, 0)
+
+#define OPH_DEFINE_DEQUE_CALL(name, arity) \
+    static PyCFunction oph_deque_##name; \
+    OPH_QUICK_CALL(deque_##name) \
+    { \
+        return (void)f, count == arity && Py_IS_TYPE(self, oph_deque_type) && (arity || oph_size(self)) ? oph_deque_##name(self, arity ? args[0] : NULL) : OPH_DECLINED; \
+    }
+OPH_DEQUE_METHODS(OPH_DEFINE_DEQUE_CALL)
+
+static void oph_learn_regular_expressions(PyTypeObject *type);
+
+static OPH_COLD void oph_learn_deques(PyTypeObject *type)
+{
+    oph_deque_type = (PyTypeObject *)Py_NewRef(type);
+#define OPH_ADD_DEQUE_CALL(name, arity) \
+    const PyMethodDef *name = oph_find_definition(type->tp_methods, #name); \
+    if (name && name->ml_flags == (arity ? METH_O : METH_NOARGS)) \
+        oph_deque_##name = name->ml_meth, oph_add_quick_calls(type->tp_methods, (const oph_quick_row[]){OPH_QUICK_ROW(deque, name), {0}});
+    OPH_DEQUE_METHODS(OPH_ADD_DEQUE_CALL)
+}
+
+static void oph_meet_builtin_class(PyTypeObject *type)
+{
+    if (!(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE)) return;
+    if (!oph_deque_type && strcmp(type->tp_name, "collections.deque") == 0) oph_learn_deques(type);
+    if (!oph_pattern_type && strcmp(type->tp_name, "re.Pattern") == 0) oph_learn_regular_expressions(type);
+}
+
 static OPH_COLD void oph_add_quick_builtins(void)
 {
     static const oph_quick_row builtins[] = {

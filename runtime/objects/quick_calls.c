@@ -48,7 +48,19 @@ static OPH_COLD void oph_add_quick_calls(PyMethodDef *table, const oph_quick_row
         if (definition) *oph_quick_entry_for(definition) = (struct oph_quick_entry){definition, rows->call};
     }
 }
+
+/* The classes of modules that may never be imported get their quick calls when one of their methods is first called. */
+static OPH_COLD void oph_meet_builtin_class(PyTypeObject *type);
+
+OPH_INLINE void oph_notice_builtin_class(PyTypeObject *type)
+{
+    /* Only for comparing. */
+    static const PyTypeObject *met[256];
+    const PyTypeObject **place = &met[(uintptr_t)type / 32 % Py_ARRAY_LENGTH(met)];
+    if (oph_unlikely(*place != type)) *place = type, oph_meet_builtin_class(type);
+}
 #else
+#define oph_notice_builtin_class(type) (void)0
 #define oph_has_quick_call(definition) 0
 #define oph_call_quickly(f, definition, self, args, count, result) 0
 #endif

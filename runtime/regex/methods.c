@@ -315,7 +315,7 @@ static OPH_COLD void oph_learn_regular_expressions(PyTypeObject *type)
         OPH_QUICK_ROW(pattern, findall), OPH_QUICK_ROW(pattern, split), OPH_QUICK_ROW(pattern, sub), {"prefixmatch", oph_quick_pattern_match}, {0},
     };
     static const oph_quick_row of_matches[] = {OPH_QUICK_ROW(match, group), OPH_QUICK_ROW(match, start), OPH_QUICK_ROW(match, end), OPH_QUICK_ROW(match, groups), {0}};
-    if (!(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) || strcmp(type->tp_name, "re.Pattern") != 0 || !oph_learn_pattern_type(type)) return;
+    if (!oph_learn_pattern_type(type)) return;
     oph_add_quick_calls(oph_pattern_type->tp_methods, of_patterns);
     oph_add_quick_calls(oph_match_type->tp_methods, of_matches);
 }
