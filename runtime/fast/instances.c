@@ -90,18 +90,40 @@ static int oph_has_fields_in_place(PyTypeObject *type, PyObject *names, int layo
     return !is_stored || type->tp_setattro == PyObject_GenericSetAttr;
 }
 
+/* A second level behind the sites, for classes that share a cache. */
+typedef struct {
+    PyObject *names;
+    uint32_t version;
+    uint8_t manner, is_in_place;
+} oph_known_layout;
+
+#define OPH_KNOWN_LAYOUTS (OPH_THREADED ? 128 : 1024)
+static OPH_PER_THREAD oph_known_layout oph_known_layouts[OPH_KNOWN_LAYOUTS];
+
+static OPH_NOINLINE void oph_learn_layout(oph_known_layout *known, PyTypeObject *type, PyObject *names, int layout, int is_stored)
+{
+    uint32_t before = type->tp_version_tag;
+    int is_in_place = oph_has_fields_in_place(type, names, layout, is_stored);
+    uint32_t version = oph_version_since(type, before);
+    *known = (oph_known_layout){version ? names : NULL, version, (uint8_t)(2 * layout + is_stored), version && is_in_place};
+}
+
+static OPH_HOT void *oph_recall_fields(PyObject *object, oph_field_cache *cache, PyObject *const *names, int layout, int is_stored)
+{
+    static OPH_PER_THREAD unsigned char misses;
+    PyTypeObject *type = Py_TYPE(object);
+    oph_known_layout *known = &oph_known_layouts[(type->tp_version_tag * 37 + ((uintptr_t)*names >> 4)) % OPH_KNOWN_LAYOUTS];
+    if (known->names != *names || known->version != type->tp_version_tag || known->manner != 2 * layout + is_stored)
+        oph_learn_layout(known, type, *names, layout, is_stored);
+    if (!known->is_in_place) return oph_no_fields;
+    /* Classes that share a cache do not turn each other out at every call. */
+    if (*cache == OPH_EMPTY_CACHE || ++misses == 0) *cache = known->version;
+    return oph_has_fields(known->version, object, names, layout) ? oph_fields_in(object, layout) : oph_no_fields;
+}
+
 void *oph_learn_fields(PyObject *object, oph_field_cache *cache, PyObject *const *names, int layout, int is_stored)
 {
-    static OPH_PER_THREAD unsigned misses;
-    PyTypeObject *type = Py_TYPE(object);
-    /* Classes that share a cache do not turn each other out at every call. */
-    if (!oph_cache_matches(*cache, type) && !oph_cache_matches(*cache >> 32, type) && ((uint32_t)*cache == UINT32_MAX || ++misses % 16 == 0)) {
-        uint32_t before = type->tp_version_tag;
-        int is_in_place = oph_has_fields_in_place(type, *names, layout, is_stored);
-        uint64_t key = oph_version_since(type, before);
-        if (key) *cache = is_in_place ? (*cache >> 32 << 32) | key : key << 32 | (uint32_t)*cache;
-    }
-    return oph_has_fields(*cache, object, names, layout) ? oph_fields_in(object, layout) : oph_no_fields;
+    return oph_recall_fields(object, cache, names, layout, is_stored);
 }
 
 PyObject *oph_find_field(PyObject *object, PyObject *const *names, int index)

@@ -80,7 +80,7 @@ OPH_API PyObject *oph_no_fields[OPH_MOST_PLACED_FIELDS];
 OPH_API OPH_PURE OPH_COLD void *oph_learn_fields(PyObject *object, oph_field_cache *cache, PyObject *const *names, int layout, int is_stored);
 
 /* The array of an object's fields, which is good until unknown code runs. `names` is a tuple of those that the site
-   uses, each at its index, with None in between. The high half of a cache has the version that was last refused. */
+   uses, each at its index, with None in between. */
 OPH_INLINE void *oph_fields_named(PyObject *object, void *site, uint32_t mask, PyObject *const *names, int layout, int is_stored)
 {
     oph_field_cache *cache = (oph_field_cache *)site + (oph_version(object) & mask);
