@@ -17,9 +17,10 @@ typedef struct {
 
 OPH_INLINE int64_t oph_read_wide_number(oph_cursor *cursor)
 {
+    const char *next = cursor->next;
     int64_t number = 0;
-    while (*cursor->next >= '0' && *cursor->next <= '9') number = number * 10 + (*cursor->next++ - '0');
-    return number;
+    for (unsigned digit; (digit = (unsigned)(*next - '0')) < 10; next++) number = number * 10 + digit;
+    return cursor->next = next, number;
 }
 
 #define oph_read_number(cursor) ((int)oph_read_wide_number(cursor))

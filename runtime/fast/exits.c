@@ -24,49 +24,65 @@ static int oph_may_be_changed(PyObject *copy, PyObject *value)
 }
 
 /* Fills the frame. Returns -1 if memory ran out, and some slots are left empty. */
-static int oph_run_exit(oph_frame *f, oph_cursor cursor)
+static OPH_HOT int oph_run_exit(oph_frame *f, oph_cursor at)
 {
     const oph_spec *spec = f->function->spec;
-    int locals = spec->named_count - spec->free_count, released_count = 0, keeps_copies = f->variables == OPH_COPIED_WHILE_SUSPENDED;
+    int locals = spec->named_count - spec->free_count, released_count = 0, copy_count = 0, keeps_copies = f->variables == OPH_COPIED_WHILE_SUSPENDED;
     PyObject *released[OPH_MOST_DESCRIBED], *values[OPH_MOST_LOCALS];
-    unsigned char stays[OPH_MOST_LOCALS], has_staying = 0;
+    oph_home *homes = oph_homes_of(f), staying[OPH_MOST_LOCALS], has_staying = 0;
     oph_maker maker;
     /* On 3.11 an allocation may collect, and a finalizer could free a borrowed word that is yet to be read. */
     int was_collecting = !OPH_PYTHON(12) && PyGC_Disable();
-    maker.cursor = cursor;
     maker.remembered_count = maker.has_failed = 0;
-    for (int i = 0; i < locals; i++) values[i] = NULL, stays[i] = 0;
-    for (oph_cursor *at = &maker.cursor; oph_accept(at, ' ');) {
+    for (int i = 0; i < locals; i += 2) {
+        values[i] = values[i + 1] = NULL, staying[i] = staying[i + 1] = 0;
+        OPH_KEEP_LOOP();
+    }
+    while (oph_accept(&at, ' ')) {
+        char letter = *at.next++;
         PyObject *made;
         int place;
-        if (oph_accept(at, 'x')) released[released_count++] = oph_take_word(at->word++->word);
-        else if (oph_accept(at, 'k')) place = oph_read_number(at), memcpy(oph_raw_word(f, place), &(int){(int)oph_read_int(at)}, sizeof(int));
-        else if (oph_accept(at, 'K')) place = oph_read_number(at), memcpy(oph_raw_word(f, place), at->word++, sizeof(oph_saved));
-        else if (*at->next == 'h' || *at->next == 'l') {
-            int may_stay = *at->next++ == 'l';
-            if (values[place = oph_read_number(at)] || keeps_copies || maker.has_failed) continue;
-            if (may_stay && !oph_is_object_word(oph_homes_of(f)[place])) has_staying = stays[place] = 1;
+        if (letter == 'h' || letter == 'l') {
+            if (values[place = oph_read_number(&at)] || keeps_copies || maker.has_failed || !homes[place]) continue;
+            if (letter == 'l' && !oph_is_object_word(homes[place])) has_staying = staying[place] = homes[place];
             else values[place] = oph_value_at_home(f, place);
-        } else {
-            made = oph_make_described(&maker);
-            at->next++;
-            if ((place = oph_read_number(at)) < locals) values[place] = made;
-            else oph_rebind(f, place, made);
+            continue;
         }
+        if ((letter == 'r' || letter == 'o') && *at.next == '=' && oph_is_object_word(at.word->word)) {
+            made = at.word++->pointer;
+            if (letter == 'r') Py_XINCREF(made);
+        } else if (letter == 'x') {
+            released[released_count++] = oph_take_word(at.word++->word);
+            continue;
+        } else if (letter == 'k' || letter == 'K') {
+            place = oph_read_number(&at);
+            if (letter == 'k') memcpy(oph_raw_word(f, place), &(int){(int)oph_read_int(&at)}, sizeof(int));
+            else memcpy(oph_raw_word(f, place), at.word++, sizeof(oph_saved));
+            continue;
+        } else {
+            maker.cursor = (oph_cursor){at.next - 1, at.word};
+            made = oph_make_described(&maker);
+            at = maker.cursor;
+        }
+        at.next++;
+        if ((place = oph_read_number(&at)) < locals) values[place] = made;
+        else oph_rebind(f, place, made);
     }
     /* Only now, since a home may point at what a slot holds. */
     f->variables = has_staying ? OPH_DEAD_ONES_IN_HOMES : OPH_IN_SLOTS;
+    if (has_staying) memcpy(homes, staying, (size_t)locals * sizeof *homes);
     for (int i = 0; i < locals; i++) {
-        PyObject *copy = OPH_LOCAL(i);
-        if (has_staying && !stays[i]) oph_homes_of(f)[i] = 0;
-        if (keeps_copies && oph_may_be_changed(copy, values[i])) continue;
-        if (!oph_slot_is_counted(OPH_SLOT(i))) copy = NULL;
+        oph_slot copy = OPH_SLOT(i);
+        if (oph_unlikely(keeps_copies) && oph_may_be_changed(oph_slot_object(copy), values[i])) {
+            values[copy_count++] = values[i];
+            continue;
+        }
         OPH_SPILL_OBJECT(i, values[i]);
-        values[i] = copy;
+        if (oph_unlikely(oph_slot_is_counted(copy))) values[copy_count++] = (PyObject *)copy;
     }
     if (was_collecting) PyGC_Enable();
-    for (int i = 0; i < locals; i++) oph_xdecref(values[i]);
-    for (int i = 0; i < released_count; i++) Py_XDECREF(released[i]);
+    for (int i = 0; i < copy_count; i++) oph_xdecref(values[i]);
+    for (int i = 0; i < released_count; i++) oph_xdecref(released[i]);
     return -maker.has_failed;
 }
 
@@ -130,11 +146,12 @@ static oph_frame *oph_reserve_late(oph_frame *caller, oph_function *function)
     return oph_reserve_frame(caller, caller->ts, function, function->spec->statics->lines, function->spec->frame_size);
 }
 
-int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function, oph_saved *saved, const char *exit,
-                        const char *reentries)
+/* This is apart from the function that fast bodies call, as that is cold and so compiled for size. */
+static OPH_HOT int oph_run_generic_body(oph_frame *f, oph_frame *caller, oph_function *function, oph_saved *saved, const char *exit,
+                                        const char *reentries)
 {
     oph_spec *spec = function->spec;
-    PyObject *result = NULL, *arguments[OPH_MOST_PARAMETERS] = {0};
+    PyObject *result = NULL, *arguments[OPH_MOST_PARAMETERS];
     int status = 0;
     /* With no exit, a generator goes on where its generic body was suspended. */
     if (exit) {
@@ -147,6 +164,7 @@ int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function,
         f->reentry_delay = reentry_delay;
         oph_repay_loans();
     }
+    if (reentries) memset(arguments, 0, sizeof arguments);
     for (int i = 0; reentries && i < spec->native_arity - 1; i++) arguments[i] = OPH_LOCAL(i);
     /* A generator has no entry that could decline and check its assumptions, and may have no loop that would. */
     if (exit && !reentries && spec->kind != OPH_PLAIN && !oph_failed(caller)) oph_recheck_assumptions(function);
@@ -168,6 +186,11 @@ int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function,
     }
     saved[0].word = oph_object_word(result);
     return 0;
+}
+
+int oph_leave_fast_body(oph_frame *f, oph_frame *caller, oph_function *function, oph_saved *saved, const char *exit, const char *reentries)
+{
+    return oph_run_generic_body(f, caller, function, saved, exit, reentries);
 }
 
 /* Calls a native entry again, once the data stack has room for its frame. */

@@ -25,10 +25,11 @@ void oph_replace_copy(oph_frame *f, int local)
     oph_rebind(f, local, f->py.frame_obj && oph_is_object_word(home) ? Py_XNewRef((PyObject *)(uintptr_t)home) : NULL);
 }
 
-void oph_copy_homes(oph_frame *f)
+/* This is no cold path where errors are common, as a traceback keeps its frames. */
+static OPH_HOT void oph_fill_slots_from_homes(oph_frame *f)
 {
     const oph_spec *spec = f->function->spec;
-    if (f->variables == OPH_IN_SLOTS || f->variables == OPH_COPIED_WHILE_SUSPENDED) return;
+    const oph_home *homes = oph_homes_of(f);
     PyObject *type, *error, *traceback;
     PyErr_Fetch(&type, &error, &traceback);
     int was_collecting = !OPH_PYTHON(12) && PyGC_Disable();
@@ -36,8 +37,13 @@ void oph_copy_homes(oph_frame *f)
     int is_generic = f->variables == OPH_DEAD_ONES_IN_HOMES;
     f->variables = is_generic ? OPH_IN_SLOTS : is_suspended ? OPH_COPIED_WHILE_SUSPENDED : OPH_IN_HOMES | OPH_ALSO_IN_SLOTS;
     for (int i = 0; i < spec->named_count - spec->free_count; i++)
-        if (!is_generic || !OPH_LOCAL(i)) oph_rebind(f, i, oph_value_at_home(f, i));
+        if (OPH_LOCAL(i) ? !is_generic : homes[i] != 0) oph_rebind(f, i, oph_value_at_home(f, i));
     if (was_collecting) PyGC_Enable();
     PyErr_Restore(type, error, traceback);
+}
+
+void oph_copy_homes(oph_frame *f)
+{
+    if (f->variables != OPH_IN_SLOTS && f->variables != OPH_COPIED_WHILE_SUSPENDED) oph_fill_slots_from_homes(f);
 }
 #endif
