@@ -256,6 +256,12 @@ static OPH_NOINLINE PyObject *oph_call_other(OPH_CALL_PARAMETERS)
 {
     PyObject *function;
     if (oph_is_bound_function(callable)) return oph_call_bound_function();
+#if OPH_FAST
+    if (PyFunction_Check(callable)) {
+        PyObject *result = kwnames ? OPH_DECLINED : oph_call_interpreted_quickly(f, callable, args, count);
+        return result == OPH_DECLINED ? oph_call_unknown(OPH_CALL_ARGUMENTS) : oph_end_call(result, callable, args, taken);
+    }
+#endif
     /* `super().__init__()` often ends at `object`, which has nothing to do. */
     if (Py_IS_TYPE(callable, &PyWrapperDescr_Type) && count == 1 && !kwnames && PyDescr_TYPE(callable) == &PyBaseObject_Type &&
         ((PyWrapperDescrObject *)callable)->d_base->offset == offsetof(PyTypeObject, tp_init))

@@ -227,5 +227,29 @@ OPH_INLINE int oph_search_sequence(PyObject *sequence, oph_word key)
 
 #if OPH_FAST
 int oph_sequence_find(PyObject *sequence, oph_word key) { return oph_search_sequence(sequence, key); }
+
+/* ---- Order ---- */
+
+static int oph_plain_order(PyObject *left, PyObject *right, int depth)
+{
+    if (left == right) return OPH_LEVEL;
+    if (Py_TYPE(left) != Py_TYPE(right)) return OPH_UNORDERED;
+    if (oph_is_int(left)) {
+        int64_t order = oph_is_compact(left) && oph_is_compact(right) ? oph_compact_value(left) - oph_compact_value(right) : oph_order_ints(left, right);
+        return OPH_LEVEL + (order > 0) - (order < 0);
+    }
+    if (PyUnicode_CheckExact(left)) return OPH_LEVEL + PyUnicode_Compare(left, right);
+    if (oph_is_float(left)) {
+        double x = oph_float_value(left), y = oph_float_value(right);
+        return x < y ? OPH_BEFORE : x > y ? OPH_AFTER : x == y ? OPH_LEVEL : OPH_UNORDERED;
+    }
+    if (!oph_is_plain_tuple(left) || depth > OPH_DEEPEST_KEY) return OPH_UNORDERED;
+    for (Py_ssize_t i = 0; i < oph_size(left) && i < oph_size(right); i++) {
+        PyObject *first = oph_tuple_item(left, i), *second = oph_tuple_item(right, i);
+        int order = first == second ? OPH_LEVEL : oph_plain_order(first, second, depth + 1);
+        if (order != OPH_LEVEL) return order;
+    }
+    return OPH_LEVEL + (oph_size(left) > oph_size(right)) - (oph_size(left) < oph_size(right));
+}
 #endif
 #endif

@@ -33,28 +33,6 @@ OPH_INLINE int oph_lead_of(PyObject *part, PyTypeObject *type, uint64_t *lead)
     return 1;
 }
 
-enum { OPH_BEFORE, OPH_LEVEL, OPH_AFTER, OPH_UNORDERED };
-
-static int oph_plain_order(PyObject *left, PyObject *right, int depth)
-{
-    int64_t a, b;
-    if (left == right) return OPH_LEVEL;
-    if (Py_TYPE(left) != Py_TYPE(right)) return OPH_UNORDERED;
-    if (oph_is_int(left)) return oph_unbox_int(left, &a) && oph_unbox_int(right, &b) ? OPH_LEVEL + (a > b) - (a < b) : OPH_UNORDERED;
-    if (PyUnicode_CheckExact(left)) return OPH_LEVEL + PyUnicode_Compare(left, right);
-    if (oph_is_float(left)) {
-        double x = oph_float_value(left), y = oph_float_value(right);
-        return x < y ? OPH_BEFORE : x > y ? OPH_AFTER : x == y ? OPH_LEVEL : OPH_UNORDERED;
-    }
-    if (!oph_is_plain_tuple(left) || depth > OPH_DEEPEST_KEY) return OPH_UNORDERED;
-    for (Py_ssize_t i = 0; i < oph_size(left) && i < oph_size(right); i++) {
-        PyObject *first = oph_tuple_item(left, i), *second = oph_tuple_item(right, i);
-        int order = first == second ? OPH_LEVEL : oph_plain_order(first, second, depth + 1);
-        if (order != OPH_LEVEL) return order;
-    }
-    return OPH_LEVEL + (oph_size(left) > oph_size(right)) - (oph_size(left) < oph_size(right));
-}
-
 int oph_record_is_less(PyObject *left, PyObject *right)
 {
     PyObject *fields[2][OPH_MOST_COMPARED_FIELDS];

@@ -270,7 +270,14 @@ OPH_INLINE int oph_compare_simply(PyObject *left, PyObject *right, int relation)
 #define oph_negates_equality(object) \
     (!(Py_TYPE(object)->tp_flags & Py_TPFLAGS_HEAPTYPE) || oph_special_member(Py_TYPE(object), Py_NE) == oph_special_member(&PyBaseObject_Type, Py_NE))
 
-/* The same, with the equality of tuples, dataclasses and objects that have only their identity. */
+#if OPH_FAST
+enum { OPH_BEFORE, OPH_LEVEL, OPH_AFTER, OPH_UNORDERED };
+
+/* How two numbers, str or tuples of those compare, where an object is level with itself. */
+static int oph_plain_order(PyObject *left, PyObject *right, int depth);
+#endif
+
+/* The same, with the order of tuples, and their equality and that of dataclasses and of objects that have only their identity. */
 OPH_INLINE int oph_compare_plainly(PyObject *left, PyObject *right, int relation)
 {
     int outcome = oph_compare_simply(left, right, relation);
@@ -279,6 +286,12 @@ OPH_INLINE int oph_compare_plainly(PyObject *left, PyObject *right, int relation
     if (outcome < 0 && (relation == Py_EQ || (relation == Py_NE && oph_negates_equality(left) && oph_negates_equality(right))) &&
         (outcome = oph_plain_equal(left, oph_object_word(right))) >= 0)
         outcome = outcome == (relation == Py_EQ);
+#endif
+#if OPH_FAST
+    if (outcome < 0 && relation != Py_EQ && relation != Py_NE && PyTuple_CheckExact(left) && PyTuple_CheckExact(right)) {
+        int order = oph_plain_order(left, right, 0);
+        if (order != OPH_UNORDERED) return oph_relation_holds(relation, order == OPH_BEFORE, order == OPH_LEVEL, order == OPH_AFTER);
+    }
 #endif
     return outcome;
 }

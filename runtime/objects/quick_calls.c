@@ -49,6 +49,9 @@ static OPH_COLD void oph_add_quick_calls(PyMethodDef *table, const oph_quick_row
     }
 }
 
+/* The same for a function that is interpreted; see regex/functions.c. */
+static PyObject *oph_call_interpreted_quickly(oph_frame *f, PyObject *function, PyObject **args, Py_ssize_t count);
+
 /* The classes of modules that may never be imported get their quick calls when one of their methods is first called. */
 static OPH_COLD void oph_meet_builtin_class(PyTypeObject *type);
 

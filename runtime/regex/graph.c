@@ -19,6 +19,8 @@ enum {
     OPH_STEP_START_LOOP, OPH_STEP_LOOP, OPH_STEP_LAZY_LOOP, OPH_STEP_ROUND,
     /* Test the place of kind `value`; or whether `other`, or a set, matches that many characters back. */
     OPH_STEP_PLACE, OPH_STEP_LOOK, OPH_STEP_PEEK,
+    /* Take what `other` first matches, for good. */
+    OPH_STEP_ATOMIC,
     /* Take the text of the group whose bounds start at `value`. */
     OPH_STEP_SAME_TEXT,
     OPH_STEP_FAIL, OPH_STEP_SEEN, OPH_STEP_MATCHED,
@@ -102,7 +104,7 @@ static oph_step *oph_append_step(oph_graph_builder *builder, int kind, int32_t v
     return builder->link = &step->next, step;
 }
 
-/* This and the next three return 1 if what they add must take a character, 0 if it need not, and -1 if it is left to `re`. */
+/* This and the other `add` functions return 1 if what they add must take a character, 0 if it need not, and -1 if it is left to `re`. */
 static int oph_add_steps(oph_graph_builder *builder, const oph_sre_code *code, const oph_sre_code *end);
 
 /* Each alternative starts with its size, and ends in a jump of two words. */
@@ -124,15 +126,28 @@ static int oph_add_alternatives(oph_graph_builder *builder, const oph_sre_code *
     return *code = part + 1, takes;
 }
 
-static int oph_add_loop(oph_graph_builder *builder, const oph_sre_code *code)
+/* `add` makes the steps that are matched on their own. */
+static int oph_add_atomic(oph_graph_builder *builder, const oph_sre_code *code, const oph_sre_code *end,
+                          int (*add)(oph_graph_builder *, const oph_sre_code *, const oph_sre_code *))
+{
+    /* Earlier releases of `re` differ among themselves on what these leave in the groups. */
+    if (Py_Version < 0x030D0100) return -1;
+    oph_step *atomic = oph_append_step(builder, OPH_STEP_ATOMIC, 0);
+    builder->link = &atomic->other;
+    int takes = add(builder, code, end);
+    if (takes >= 0) oph_append_step(builder, OPH_STEP_SEEN, 0);
+    return builder->link = &atomic->next, takes;
+}
+
+/* Each round of a possessive loop is atomic too. */
+static int oph_add_loop(oph_graph_builder *builder, const oph_sre_code *code, const oph_sre_code *until)
 {
     oph_graph *graph = builder->graph;
-    const oph_sre_code *until = code + 1 + code[1];
     uint32_t least = code[2], most = code[3];
-    int is_lazy = *until != OPH_SRE_MAX_UNTIL;
+    int is_lazy = *until == OPH_SRE_MIN_UNTIL;
     oph_step **entry = builder->link, *round = NULL;
     builder->link = &round;
-    int takes = oph_add_steps(builder, code + 4, until);
+    int takes = *code == OPH_SRE_REPEAT ? oph_add_steps(builder, code + 4, until) : oph_add_atomic(builder, code + 4, until, oph_add_steps);
     if (takes < 0) return -1;
     oph_step *after = oph_new_step(graph, OPH_STEP_JOIN, 0), *choice = oph_new_step(graph, OPH_STEP_FORK, 0);
     int is_optional = least == 0 && most == 1;
@@ -189,7 +204,9 @@ static int oph_add_steps(oph_graph_builder *builder, const oph_sre_code *code, c
         outcome = 0;
         switch (*at) {
         case OPH_SRE_BRANCH: outcome = oph_add_alternatives(builder, &code); break;
-        case OPH_SRE_REPEAT: outcome = oph_add_loop(builder, at), code += 2 + at[1]; break;
+        case OPH_SRE_REPEAT: outcome = oph_add_loop(builder, at, at + 1 + at[1]), code += 2 + at[1]; break;
+        case OPH_SRE_POSSESSIVE_REPEAT: outcome = oph_add_atomic(builder, at, at + 1 + at[1], oph_add_loop), code += 2 + at[1]; break;
+        case OPH_SRE_ATOMIC_GROUP: outcome = oph_add_atomic(builder, at + 2, at + at[1], oph_add_steps), code += 1 + at[1]; break;
         case OPH_SRE_ASSERT: case OPH_SRE_ASSERT_NOT: outcome = oph_add_look(builder, at), code += 1 + at[1]; break;
         case OPH_SRE_REPEAT_ONE: case OPH_SRE_MIN_REPEAT_ONE: case OPH_SRE_POSSESSIVE_REPEAT_ONE:
             outcome = oph_add_run(builder, at), code += 1 + at[1];

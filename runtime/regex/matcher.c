@@ -62,16 +62,14 @@ OPH_INLINE int oph_is_at_place(const oph_matcher *matcher, int place, Py_ssize_t
 static Py_ssize_t oph_walk_narrow(const oph_step *step, Py_ssize_t at, oph_choice **stack);
 static Py_ssize_t oph_walk_wide(const oph_step *step, Py_ssize_t at, oph_choice **stack);
 
-/* Looks ahead or behind. What it has noted stays only if it was meant to match, and the choices that it had left never do. */
-static OPH_NOINLINE int oph_look(const oph_step *step, Py_ssize_t at, oph_choice **stack)
+/* Matches `other` on its own, from so many characters back. If it matches, its changes stay but the choices that it had left do not. */
+static OPH_NOINLINE Py_ssize_t oph_walk_apart(const oph_step *step, Py_ssize_t at, oph_choice **stack)
 {
-    oph_matcher *matcher = &oph_the_matcher;
     oph_choice *top = *stack;
-    Py_ssize_t outcome = at < step->value ? OPH_NO_MATCH : (matcher->width == 1 ? oph_walk_narrow : oph_walk_wide)(step->other, at - step->value, &top);
-    if (outcome < 0) return outcome == OPH_GAVE_UP ? OPH_GAVE_UP : step->is_negated;
+    Py_ssize_t outcome = at < step->value ? OPH_NO_MATCH : (oph_the_matcher.width == 1 ? oph_walk_narrow : oph_walk_wide)(step->other, at - step->value, &top);
     for (oph_choice *choice = *stack; choice < top; choice++)
         if (oph_undoes(choice)) *(*stack)++ = *choice;
-    return !step->is_negated;
+    return outcome;
 }
 
 /* Returns where the match ends, and then leaves in `*stack` the new top. After a failure the registers are as they were. */
@@ -163,12 +161,13 @@ OPH_INLINE Py_ssize_t oph_walk(const oph_step *step, Py_ssize_t at, oph_choice *
         }
         case OPH_STEP_PLACE: OPH_GO_ON_IF(oph_is_at_place(matcher, step->value, at, is_narrow));
         case OPH_STEP_PEEK: OPH_GO_ON_IF(((size_t)(at - step->value) < (size_t)end && oph_is_taken(at - step->value)) != step->is_negated);
-        case OPH_STEP_LOOK: {
+        case OPH_STEP_LOOK:
+        case OPH_STEP_ATOMIC: {
             oph_choice *after = top;
-            int holds = oph_look(step, at, &after);
-            if (holds == OPH_GAVE_UP) return OPH_GAVE_UP;
+            if ((bound = oph_walk_apart(step, at, &after)) == OPH_GAVE_UP) return OPH_GAVE_UP;
             top = after;
-            OPH_GO_ON_IF(holds);
+            if (step->kind == OPH_STEP_ATOMIC) at = bound;
+            OPH_GO_ON_IF((bound >= 0) != step->is_negated);
         }
         case OPH_STEP_SAME_TEXT:
             place = &matcher->registers[step->value];

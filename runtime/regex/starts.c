@@ -50,6 +50,7 @@ static oph_characters oph_starts_of(const oph_graph *graph, const oph_step *step
     case OPH_STEP_RUN: case OPH_STEP_LAZY_RUN: return step->least ? taken : oph_union(taken, next);
     case OPH_STEP_FORK: case OPH_STEP_LOOP: case OPH_STEP_LAZY_LOOP: return oph_union(next, other);
     case OPH_STEP_SAME_TEXT: return oph_anything;
+    case OPH_STEP_ATOMIC: return other;
     case OPH_STEP_FAIL: return none;
     case OPH_STEP_LOOK: return step->value || step->is_negated ? next : oph_intersection(next, other);
     case OPH_STEP_PEEK:
@@ -149,8 +150,8 @@ static OPH_COLD void oph_make_graph(oph_graph *graph, const oph_pattern *pattern
 {
     enum { LONGEST_CODE = 200000 };
     oph_characters *sets = NULL;
-    /* No word of code makes more than one step. The first attempt only counts them. */
-    int is_made = pattern->code_size <= LONGEST_CODE && oph_make_steps(graph, pattern, (size_t)pattern->code_size) &&
+    /* No word of code makes more than two steps. The first attempt only counts them. */
+    int is_made = pattern->code_size <= LONGEST_CODE && oph_make_steps(graph, pattern, 2 * (size_t)pattern->code_size) &&
                   oph_make_steps(graph, pattern, (size_t)graph->step_count) && (sets = PyMem_RawCalloc(2 * (size_t)graph->step_count, sizeof *sets)) &&
                   oph_make_tables(graph, sets + graph->step_count, sets) && oph_prepare_searches(graph, pattern->code, sets[graph->first - graph->steps]);
     PyMem_RawFree(sets);

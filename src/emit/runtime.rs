@@ -42,7 +42,7 @@ const SOURCES: &[(&str, &str)] = &parts![
     "fast/items.c", "fast/overflow.c", "fast/instances.c", "objects/record_calls.c", "fast/assumptions.c", "free_threaded/globals.c", "free_threaded/errands.c",
     "fast/descriptions.c", "fast/homes.c", "fast/reentries.c", "fast/exits.c",
     "fast/unpushed.c", "fast/misses.c", "cpython/views.c", "fast/consumers.c", "fast/sorting.c", "fast/heaps.c", "fast/lean.c", "objects/shortcuts.c", "free_threaded/builtins.c",
-    "objects/quick_builtins.c", "regex/graph.c", "regex/starts.c", "regex/matcher.c", "regex/methods.c",
+    "objects/quick_builtins.c", "regex/graph.c", "regex/starts.c", "regex/matcher.c", "regex/methods.c", "regex/functions.c",
     "cpython/verify.c", "core/module.c", "tracing/unheard.c", "source/importing.c", "tracing/tracing_without_gil.c", "cpython/language.c", "cpython/type_params.c",
     "core/names.c", "objects/displays.c", "core/starred_calls.c", "core/classes.c", "core/exceptions.c", "core/exception_groups.c", "core/with.c",
     "core/imports.c", "core/patterns.c", "core/annotations.c", "training/observe.c",
