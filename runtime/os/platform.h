@@ -102,11 +102,18 @@
 #define OPH_STACK_ARRAY(type, name, length) type name[length]
 #endif
 
+/* Has the linker keep a function with others of its kind, so that the code which runs often lies close together. */
+#if OPH_GNU && defined(__ELF__)
+#define OPH_AMONG(kind) __attribute__((section(".text." kind)))
+#else
+#define OPH_AMONG(kind)
+#endif
+
 /* Marks a body that runs once, for which optimising costs far more time than it saves. */
 #if defined(__clang__)
-#define OPH_ONCE __attribute__((optnone, noinline))
+#define OPH_ONCE __attribute__((optnone, noinline)) OPH_AMONG("startup.once")
 #elif OPH_GNU
-#define OPH_ONCE __attribute__((optimize("O0")))
+#define OPH_ONCE __attribute__((optimize("O0"))) OPH_AMONG("startup.once")
 #else
 #define OPH_ONCE
 #endif
@@ -140,13 +147,14 @@
 /* Whether there are fast bodies. What is under this condition must be safe without the GIL. */
 #define OPH_BODIES (OPH_FAST || OPH_THREADED)
 
-/* Marks a generic body that runs only when the guards of its fast body fail. It is compiled quickly, and kept apart. */
-#if OPH_FAST && OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__)
-#ifdef __ELF__
-#define OPH_FALLBACK __attribute__((cold, optimize("O0"), section(".text.unlikely.fallback")))
+/* These mark a generic body that runs only when the guards of its fast body fail. It is kept apart, and the second is compiled quickly. */
+#if OPH_FAST && !defined(OPH_HAS_FEEDBACK)
+#define OPH_SELDOM OPH_LIGHT OPH_AMONG("unlikely.fallback")
 #else
-#define OPH_FALLBACK __attribute__((cold, optimize("O0")))
+#define OPH_SELDOM OPH_LIGHT
 #endif
+#if OPH_FAST && OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__)
+#define OPH_FALLBACK __attribute__((cold, optimize("O0"))) OPH_AMONG("unlikely.fallback")
 #else
-#define OPH_FALLBACK OPH_LIGHT
+#define OPH_FALLBACK OPH_SELDOM
 #endif

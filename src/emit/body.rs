@@ -78,7 +78,7 @@ impl<'a, 'b> BodyEmitter<'a, 'b> {
         let first_home = function.locals.len() as u32 + function.spills.objects + function.spills.words;
         let values = context! {
             symbol => self.names.context.symbols[self.names.id].as_str(),
-            is_fallback => function.fast.as_ref().is_some_and(|fast| fast.is_lean && !fast.has_handlers) && function.tracing.is_none(),
+            is_seldom => function.fast.as_ref().is_some_and(|fast| !fast.has_handlers) && function.tracing.is_none(),
             runs_once => self.names.function.runs_once(),
             locals => Serde(self.names.locals.chunks(8).collect::<Vec<_>>()),
             regs => self.declarations(assigned()),
