@@ -147,6 +147,16 @@ OPH_INLINE void oph_empty_slots_from(oph_frame *f, int first, int end)
     }
 }
 
+/* Empties the first slots, four at a time. What lies beyond them may be in use, so the last round spills over the frame's
+   last fields instead. Fill those in afterwards. */
+OPH_INLINE void oph_empty_slots_before_start(oph_frame *f, int count)
+{
+    for (oph_slot *end = oph_slots(f) + count; end > oph_slots(f); end -= 4) {
+        memcpy(end - 4, (const oph_slot[]){OPH_EMPTY_SLOT, OPH_EMPTY_SLOT, OPH_EMPTY_SLOT, OPH_EMPTY_SLOT}, 4 * sizeof *end);
+        OPH_KEEP_LOOP();
+    }
+}
+
 /* Empties the slots after the parameters, and copies in the closure. */
 OPH_INLINE void oph_start_locals(oph_frame *f, const oph_spec *spec, int parameter_count)
 {

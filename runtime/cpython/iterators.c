@@ -68,6 +68,13 @@ typedef struct {
     PyObject *iterators, *function;
 } oph_map_iterator;
 
+/* An `islice`. It has taken `count` items, gives the one numbered `next`, and has -1 for a `stop` that is open. */
+typedef struct {
+    PyObject_HEAD
+    PyObject *iterator;
+    Py_ssize_t next, stop, step, count;
+} oph_slice_iterator;
+
 /* Whether an iterator is that of a list or a tuple, with an item to come. */
 OPH_INLINE int oph_has_next_item(PyObject *iterator)
 {

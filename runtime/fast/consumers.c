@@ -104,11 +104,12 @@ static OPH_NOINLINE oph_word oph_next_of_map(oph_frame *f, oph_map_iterator *map
     return result;
 }
 
-/* The next entry of a dict, with an item as a spread; 0, with nothing changed, for any other case. */
-static OPH_NOINLINE oph_word oph_next_of_dict(oph_dict_iterator *entries)
+/* The next entry of a dict, with an item as a spread. */
+static OPH_NOINLINE oph_word oph_next_of_dict(oph_frame *f, oph_dict_iterator *entries)
 {
     int64_t position;
-    if (!entries->dict || !oph_dict_seek(entries->dict, entries->position, entries->size, entries->left, &position) || position < 0) return 0;
+    if (!entries->dict || !oph_dict_seek(entries->dict, entries->position, entries->size, entries->left, &position) || position < 0)
+        return oph_object_word(oph_next_of_any(f, (PyObject *)entries));
     entries->position = position + 1;
     entries->left--;
     if (!Py_IS_TYPE(entries, &PyDictIterItem_Type))
@@ -117,14 +118,28 @@ static OPH_NOINLINE oph_word oph_next_of_dict(oph_dict_iterator *entries)
     return oph_spread_tuple(2);
 }
 
-oph_word oph_next_word(oph_frame *f, PyObject *iterator)
+static PyTypeObject *oph_islice_type;
+
+static OPH_COLD void oph_learn_islice(PyTypeObject *type)
+{
+    int was_collecting = PyGC_Disable();
+    oph_slice_iterator *sample = type->tp_basicsize == sizeof *sample ? (oph_slice_iterator *)PyObject_CallFunction((PyObject *)type, "()iii", 2, 9, 3) : NULL;
+    if (sample && sample->next == 2 && sample->stop == 9 && sample->step == 3 && sample->count == 0 && Py_IS_TYPE(sample->iterator, &PyTupleIter_Type))
+        oph_islice_type = (PyTypeObject *)Py_NewRef(type);
+    Py_XDECREF(sample);
+    PyErr_Clear();
+    if (was_collecting) PyGC_Enable();
+}
+
+/* Whether an `islice` of a list or a tuple has an item to come, with none to skip before or after it. */
+OPH_INLINE int oph_has_sliced_item(const oph_slice_iterator *slice)
+{
+    return slice->count == slice->next && slice->step == 1 && (size_t)slice->count < (size_t)slice->stop && slice->iterator && oph_has_next_item(slice->iterator);
+}
+
+static OPH_NOINLINE oph_word oph_next_word_of_any(oph_frame *f, PyObject *iterator)
 {
     oph_word word;
-    if (oph_has_next_item(iterator)) return oph_object_word(oph_take_next_item(iterator));
-    if ((Py_IS_TYPE(iterator, &PyDictIterItem_Type) || Py_IS_TYPE(iterator, &PyDictIterKey_Type) || Py_IS_TYPE(iterator, &PyDictIterValue_Type)) &&
-        (word = oph_next_of_dict((oph_dict_iterator *)iterator)))
-        return word;
-    if (oph_is_generator(iterator)) return oph_step_generator(f, as_generator(iterator), NULL);
     if (Py_IS_TYPE(iterator, &PyRangeIter_Type)) {
         oph_range_iterator *range = (oph_range_iterator *)iterator;
         if (oph_range_left(range) > 1 && oph_tag_int(oph_range_next(range), &word)) return oph_range_advance(range), word;
@@ -133,7 +148,20 @@ oph_word oph_next_word(oph_frame *f, PyObject *iterator)
     if (Py_IS_TYPE(iterator, &PyZip_Type) && (word = oph_next_of_zip((oph_zip_iterator *)iterator))) return word;
     if (Py_IS_TYPE(iterator, &PyEnum_Type) && oph_is_within(((oph_enumerate_iterator *)iterator)->number, PY_SSIZE_T_MAX / 4))
         return oph_next_of_enumerate(f, (oph_enumerate_iterator *)iterator);
+    oph_notice_builtin_class(Py_TYPE(iterator));
     return oph_object_word(oph_next_of_any(f, iterator));
+}
+
+/* Each kind of iterator is a jump away, so that this needs no stack. */
+oph_word oph_next_word(oph_frame *f, PyObject *iterator)
+{
+    oph_slice_iterator *slice = (oph_slice_iterator *)iterator;
+    if (oph_is_generator(iterator)) return oph_step_generator(f, as_generator(iterator), NULL);
+    if (oph_has_next_item(iterator)) return oph_object_word(oph_take_next_item(iterator));
+    if (Py_IS_TYPE(iterator, &PyDictIterItem_Type) || Py_IS_TYPE(iterator, &PyDictIterKey_Type) || Py_IS_TYPE(iterator, &PyDictIterValue_Type))
+        return oph_next_of_dict(f, (oph_dict_iterator *)iterator);
+    if (Py_IS_TYPE(iterator, oph_islice_type) && oph_has_sliced_item(slice)) return slice->next = ++slice->count, oph_object_word(oph_take_next_item(slice->iterator));
+    return oph_next_word_of_any(f, iterator);
 }
 #else
 #define oph_is_simple_map(iterator) 0

@@ -10,11 +10,7 @@ void oph_push_reserved_frames(oph_frame *f)
         const oph_spec *spec = f->function->spec;
         unsigned char mark = f->mark;
         oph_instruction *instruction = oph_frame_instruction(&f->py);
-        /* The homes follow the slots, so the last round spills over what precedes those, which is filled in next. */
-        for (oph_slot *end = oph_slots(f) + spec->named_count; end > oph_slots(f); end -= 4) {
-            memcpy(end - 4, (const oph_slot[]){OPH_EMPTY_SLOT, OPH_EMPTY_SLOT, OPH_EMPTY_SLOT, OPH_EMPTY_SLOT}, 4 * sizeof *end);
-            OPH_KEEP_LOOP();
-        }
+        oph_empty_slots_before_start(f, spec->named_count);
         oph_start_frame(f, ts, f->function, spec, instruction);
         f->variables = OPH_IN_HOMES;
         f->mark = mark;

@@ -35,7 +35,7 @@ PyObject *oph_learn_field(PyObject *object, void *site, uint32_t mask, PyObject 
 /* Gets a field ready for a store. One that is not set is given the value None. */
 OPH_INLINE PyObject **oph_prepare_field(PyObject *object, PyObject **place, int layout)
 {
-    if (oph_may_show_in_untracked_dict(object, layout) && !oph_is_tracked(oph_instance_dict(object))) PyObject_GC_Track(oph_instance_dict(object));
+    if (oph_may_show_in_untracked_dict(object, layout)) PyObject_GC_Track(oph_instance_dict(object));
     if (*place) return place;
     if (layout == OPH_VALUES_LAYOUT && !oph_values_are_private(object)) return NULL;
     if (layout == OPH_VALUES_LAYOUT) oph_note_new_value(oph_values(object), (size_t)(place - oph_values(object)));

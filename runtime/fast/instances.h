@@ -48,7 +48,8 @@ OPH_INLINE PyObject *oph_field_named(PyObject *object, void *site, uint32_t mask
 }
 
 /* On 3.13 the `__dict__` that shows an instance's values is tracked only once it is known to hold a container. */
-#define oph_may_show_in_untracked_dict(object, layout) (PY_MINOR_VERSION == 13 && (layout) == OPH_VALUES_LAYOUT && !oph_values_are_private(object))
+#define oph_may_show_in_untracked_dict(object, layout) \
+    (PY_MINOR_VERSION == 13 && (layout) == OPH_VALUES_LAYOUT && oph_unlikely(!oph_values_are_private(object)) && !oph_is_tracked(oph_managed_dict(object)))
 
 OPH_INLINE PyObject **oph_filled_slot(PyObject **place)
 {

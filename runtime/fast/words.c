@@ -87,14 +87,37 @@ static OPH_NOINLINE oph_word oph_call_boxed(oph_frame *f, PyObject *callable, co
     return oph_object_word(oph_call(f, callable, NULL, args + 1, count, taken << 2));
 }
 
-/* For a function that is prepared and outlives the call, with a word for each of its parameters. */
-static OPH_NOINLINE oph_word oph_start_with_words(oph_frame *f, oph_function *function, const oph_word *words, int count)
+static OPH_NOINLINE oph_word oph_generator_with_words(oph_frame *f, oph_function *function, const oph_word *words, int count)
 {
-    PyObject *parameters[OPH_MOST_WORDS];
+    PyThreadState *ts = f->ts;
+    oph_generator *generator = oph_blank_generator(ts, function);
+    if (!generator) return 0;
+    for (int i = 0; i < count; i++) {
+        PyObject *parameter = oph_box_word(words[i]);
+        /* One that is closed does not complain that it was never awaited. */
+        if (oph_unlikely(!parameter)) return retire_generator(generator), oph_decref(oph_tracked((PyObject *)generator)), 0;
+        oph_slots(&generator->frame)[i] = (oph_slot)parameter;
+    }
+    return oph_object_word(oph_finish_generator(generator, ts));
+}
+
+static OPH_NOINLINE oph_word oph_run_with_words(oph_frame *f, oph_function *function, const oph_word *words, int count)
+{
+    oph_frame *frame = oph_push_data(f->ts, function->spec->frame_size);
+    if (oph_unlikely(!frame)) return oph_object_word(PyErr_NoMemory());
+    for (int i = 0; i < count; i++) {
+        if (oph_likely(oph_slots(frame)[i] = (oph_slot)oph_box_word(words[i]))) continue;
+        while (i > 0) oph_decref((PyObject *)oph_slots(frame)[--i]);
+        return oph_pop_data(f->ts, frame), 0;
+    }
+    return oph_object_word(oph_run_frame(frame, f->ts, function, count, NULL));
+}
+
+/* For a function that is prepared and outlives the call, with a word for each of its parameters. */
+OPH_INLINE oph_word oph_start_with_words(oph_frame *f, oph_function *function, const oph_word *words, int count)
+{
     oph_push_frames(f);
-    if (oph_box_words(words, count, parameters) < 0) return 0;
-    return oph_object_word(function->spec->kind > OPH_PLAIN ? oph_new_generator(f->ts, function, parameters)
-                                                            : oph_run_generic(f->ts, function, parameters, count));
+    return (function->spec->kind > OPH_PLAIN ? oph_generator_with_words : oph_run_with_words)(f, function, words, count);
 }
 
 /* `words[0]` is not one of them, and makes room for the `self` of a bound method. */

@@ -28,42 +28,54 @@ static OPH_COLD PyObject *describe_origin(PyThreadState *ts)
     return entries;
 }
 
-PyObject *oph_new_generator(PyThreadState *ts, oph_function *function, PyObject **parameters)
+/* A generator whose parameters are unbound. Bind them, and then call oph_finish_generator. */
+OPH_INLINE oph_generator *oph_blank_generator(PyThreadState *ts, oph_function *function)
 {
     oph_spec *spec = function->spec;
-    int count = oph_parameter_count(spec);
     PyTypeObject *type = spec->kind == OPH_GENERATOR   ? oph_generator_type
                          : spec->kind == OPH_COROUTINE ? oph_shared->coroutine_type
                                                        : oph_shared->async_generator_type;
     int size = spec->slot_count + spec->word_count;
     oph_generator *generator = size > OPH_LARGEST_SPARE_GENERATOR ? NULL : as_generator(oph_take_spare(&oph_spares->generators[size], type));
-    oph_frame *f;
-    if (!generator && !(generator = PyObject_GC_NewVar(oph_generator, type, size))) {
-        for (int i = 0; i < count; i++) Py_DECREF(parameters[i]);
-        return NULL;
-    }
+    if (!generator && !(generator = PyObject_GC_NewVar(oph_generator, type, size))) return NULL;
+    oph_frame *f = &generator->frame;
     generator->spec = spec;
     generator->delegate = generator->weak_references = generator->origin_or_finalizer = NULL;
-    generator->handled.exc_value = NULL;
-    generator->name = Py_XNewRef(function->name);
-    generator->qualname = Py_XNewRef(function->qualname);
-    generator->code = Py_XNewRef(function->code);
+    generator->handled.exc_value = generator->name = generator->qualname = generator->code = NULL;
+    if (oph_unlikely((uintptr_t)function->name | (uintptr_t)function->qualname | (uintptr_t)function->code))
+        generator->name = Py_XNewRef(function->name), generator->qualname = Py_XNewRef(function->qualname), generator->code = Py_XNewRef(function->code);
     generator->sink = NULL;
     generator->status = OPH_CREATED;
     generator->delegates_to_sequence = generator->yields_words = 0;
     generator->hooked = generator->exhausted = generator->awaited = 0;
-    f = &generator->frame;
+    oph_empty_slots_before_start(f, spec->slot_count);
     oph_start_frame(f, ts, (oph_function *)Py_NewRef(function), spec, spec->statics->lines);
     f->sent = NULL;
     f->py.previous = NULL;
-    for (int i = 0; i < count; i++) OPH_BIND(i, parameters[i]);
-    oph_start_locals(f, spec, count);
+    oph_copy_closure(f, spec);
+    return generator;
+}
+
+OPH_INLINE PyObject *oph_finish_generator(oph_generator *generator, PyThreadState *ts)
+{
     oph_track(generator);
-    if (spec->kind == OPH_COROUTINE && oph_unlikely(ts->coroutine_origin_tracking_depth) &&
+    if (oph_unlikely(ts->coroutine_origin_tracking_depth) && generator->spec->kind == OPH_COROUTINE &&
         !(generator->origin_or_finalizer = describe_origin(ts))) {
         Py_CLEAR(generator);
     }
     return (PyObject *)generator;
+}
+
+PyObject *oph_new_generator(PyThreadState *ts, oph_function *function, PyObject **parameters)
+{
+    int count = oph_parameter_count(function->spec);
+    oph_generator *generator = oph_blank_generator(ts, function);
+    if (!generator) return oph_release_items(parameters, count), NULL;
+    for (int i = 0; i < count; i++) {
+        oph_slots(&generator->frame)[i] = (oph_slot)parameters[i];
+        OPH_KEEP_LOOP();
+    }
+    return oph_finish_generator(generator, ts);
 }
 
 /* Releases all that a generator needs in order to run. It is neither running nor closed. */

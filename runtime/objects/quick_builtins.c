@@ -159,6 +159,7 @@ static void oph_meet_builtin_class(PyTypeObject *type)
 {
     if (!(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE)) return;
     if (!oph_deque_type && strcmp(type->tp_name, "collections.deque") == 0) oph_learn_deques(type);
+    if (!oph_islice_type && strcmp(type->tp_name, "itertools.islice") == 0) oph_learn_islice(type);
     if (!oph_pattern_type && strcmp(type->tp_name, "re.Pattern") == 0) oph_learn_regular_expressions(type);
 }
 

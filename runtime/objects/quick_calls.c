@@ -52,7 +52,7 @@ static OPH_COLD void oph_add_quick_calls(PyMethodDef *table, const oph_quick_row
 /* The same for a function that is interpreted; see regex/functions.c. */
 static PyObject *oph_call_interpreted_quickly(oph_frame *f, PyObject *function, PyObject **args, Py_ssize_t count);
 
-/* The classes of modules that may never be imported get their quick calls when one of their methods is first called. */
+/* The classes of modules that may never be imported are learnt when compiled code first meets them. */
 static OPH_COLD void oph_meet_builtin_class(PyTypeObject *type);
 
 OPH_INLINE void oph_notice_builtin_class(PyTypeObject *type)
