@@ -145,13 +145,14 @@ static int oph_add_loop(oph_graph_builder *builder, const oph_sre_code *code, co
     oph_graph *graph = builder->graph;
     uint32_t least = code[2], most = code[3];
     int is_lazy = *until == OPH_SRE_MIN_UNTIL;
-    oph_step **entry = builder->link, *round = NULL;
-    builder->link = &round;
+    oph_step **entry = builder->link, *choice = oph_new_step(graph, OPH_STEP_FORK, 0);
+    builder->link = &choice->next;
     int takes = *code == OPH_SRE_REPEAT ? oph_add_steps(builder, code + 4, until) : oph_add_atomic(builder, code + 4, until, oph_add_steps);
     if (takes < 0) return -1;
-    oph_step *after = oph_new_step(graph, OPH_STEP_JOIN, 0), *choice = oph_new_step(graph, OPH_STEP_FORK, 0);
+    oph_step *after = oph_new_step(graph, OPH_STEP_JOIN, 0), *round;
     int is_optional = least == 0 && most == 1;
     *builder->link = is_optional ? after : choice;
+    round = choice->next;
     builder->link = entry;
     if (is_optional || (takes && least <= 1 && most == OPH_SRE_UNBOUNDED)) {
         choice->next = is_lazy ? after : round;
