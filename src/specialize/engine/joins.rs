@@ -534,7 +534,11 @@ impl Engine<'_> {
             // Two variables shared the object, and the other one has unboxed it differently.
             _ => {
                 self.require(Operand::Int(0));
-                vec![Operand::Int(0); 2]
+                match kind {
+                    Kind::Complex => vec![Operand::Float(0); 2],
+                    Kind::Float | Kind::Real => vec![Operand::Float(0), Operand::Int(0)],
+                    _ => vec![Operand::Int(0); 2],
+                }
             }
         }
     }
