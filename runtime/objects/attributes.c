@@ -177,28 +177,29 @@ OPH_INLINE PyObject *oph_module_value(PyObject *dict, oph_site *site)
     return index < 0 ? NULL : entries[index].value;
 }
 
-/* For names that are given at run time. These own their names, so that no other str can come to have the address of one. */
-#define OPH_NAMED_SITES 512
-static oph_site oph_named_sites[OPH_NAMED_SITES];
+/* For a name that is given at run time, a site for each of a few classes. The first owns the name, so that no other str
+   can come to have its address. */
+enum { OPH_NAMES = 128, OPH_SITES_PER_NAME = 4 };
+static oph_site oph_named_sites[OPH_NAMES][OPH_SITES_PER_NAME];
 
 /* A name that has just been put together is no different from an equal one. */
-static OPH_NOINLINE oph_site *oph_claim_named_site(PyTypeObject *type, PyObject *name)
+static OPH_NOINLINE oph_site *oph_claim_named_sites(PyObject *name)
 {
     enum { LONGEST_NAME = 100 };
     if (oph_text_length(name) > LONGEST_NAME) return NULL;
-    oph_site *site = &oph_named_sites[((size_t)PyUnicode_Type.tp_hash(name) + type->tp_version_tag) % OPH_NAMED_SITES];
-    if (site->name && oph_equal_texts(site->name, name)) return site;
-    Py_XSETREF(site->name, Py_NewRef(name));
-    site->version = 0;
-    return site;
+    oph_site *sites = oph_named_sites[(size_t)PyUnicode_Type.tp_hash(name) % OPH_NAMES];
+    if (sites->name && oph_equal_texts(sites->name, name)) return sites;
+    Py_XDECREF(sites->name);
+    for (int i = 0; i < OPH_SITES_PER_NAME; i++) sites[i] = (oph_site){.name = name};
+    return Py_INCREF(name), sites;
 }
 
 /* Null if the name is unfit. The site is good until the next call, and need not be current. */
 OPH_INLINE oph_site *oph_site_named(PyTypeObject *type, PyObject *name)
 {
     if (!PyUnicode_CheckExact(name)) return NULL;
-    oph_site *site = &oph_named_sites[((size_t)oph_known_hash(name) + type->tp_version_tag) % OPH_NAMED_SITES];
-    return site->name == name ? site : oph_claim_named_site(type, name);
+    oph_site *sites = oph_named_sites[(size_t)oph_known_hash(name) % OPH_NAMES];
+    return sites->name == name || (sites = oph_claim_named_sites(name)) ? &sites[type->tp_version_tag % OPH_SITES_PER_NAME] : NULL;
 }
 
 int oph_peek_attribute(PyObject *object, PyObject *name, PyObject **value)
