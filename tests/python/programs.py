@@ -51,7 +51,8 @@ EXPRESSIONS = {
         tuple(k + b for k in items)[<index>]; list(k for k in span)[<index>]; t.find(<char>);
         nine(<int>, b, c, 1, 2, 3, 4, <int>, <int>); <vec>.STEPS[<index>]; s.find(t, <int>);
         getattr(<object>, "n", <int>); <str>.rfind(<str>); twice(more=<int>, n=<int>);
-        <vec>.scaled(*[<int>]); twice(<int>, **{"more": <int>}); <vec>.triple(<int>, **{})""",
+        <vec>.scaled(*[<int>]); twice(<int>, **{"more": <int>}); <vec>.triple(<int>, **{});
+        (<int> * <int> * MASK >> 70); sum(k for k in islice(items, <int> & 3, None))""",
     ),
     "index": ("0; 1; -1; 2", "<int> & 3; <int> % 3; -1"),
     "float": (
@@ -94,12 +95,13 @@ EXPRESSIONS = {
         """<char>; (<str> + <str>)[:9]; str(<int>); f"{b}-{t}"[:9]; s[<index>:]; words[-1];
         f"{b:03}{y:.1f}"[:9]; "".join(k for k in s); ("%3d%s" % (<int>, t))[:9];
         "{1}{0:.1f}".format(<float>, <int>)[:9]; <str>.upper()[:9]; <str>.strip(<str>);
-        <str>.replace(<char>, t)[:9]; <str>.removeprefix(<char>)""",
+        <str>.replace(<char>, t)[:9]; <str>.removeprefix(<char>); WORD.sub(t, <str>)[:9];
+        (m.group() if (m := WORD.search(<str>)) else t)""",
     ),
     "vec": (
         "v; w; w",
         """Vec(<int>, <float>); Vec(<int>); Sub(<int>); (<vec> + <vec>); (<vec> * <float>);
-        (<vec> if <bool> else <vec>)""",
+        (<vec> if <bool> else <vec>); Heavy(<int>); Heavy(<int>, rounds=<int> & 1, x=<float>)""",
     ),
     "record": ("r; Row(b)", "Row(<int>, <float>); Row(n=<int>); Fixed(<int>, y); Slim(<i>, y)"),
     "pair": ("q; (b, y)", "(<int>, <float>); pair(<int>, <float>); (q if <bool> else <pair>)"),
@@ -137,7 +139,7 @@ PATTERNS = """Row(b, y); Row(x=y); Named(c); Vec(n=b) if <bool>; Sub(); Box(firs
     Bag(c, spare); None"""
 YIELDS = "yield <int>; yield <object>; yield <object>, <int>; o = yield y; yield from count(b)"
 LOOKUPS = """b = table[<int> & 7]; c = items[<int> % 9]; o = effect(table)[<int> & 7]; b = p.n;
-    c = next(iter(spare))"""
+    c = next(iter(spare)); b = getattr(o, "n")"""
 CAUGHT = "KeyError; LookupError; (IndexError, KeyError); AttributeError; StopIteration"
 RAISES = "if <bool>: raise ValueError(<int>); b = checked(<int>); c = int(effect(t))"
 CLAUSES = "ValueError; ValueError as error; (TypeError, ValueError)"

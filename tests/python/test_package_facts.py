@@ -131,3 +131,36 @@ def test_an_edit_recompiles_only_the_modules_that_it_changes(shop):
     shop.write("shop/model.py", MODEL.replace("price // share", "share"))
     shop.ophid("build", "--inplace", "shop")
     assert shop.compiled() == ["model.c", "till.c"]
+
+
+def write_outlet(shop):
+    shop.write("outlet/__init__.py", "")
+    shop.write(
+        "outlet/till.py",
+        TILL.replace("from .model", "from shop.model").replace("from . ", "from shop "),
+    )
+
+
+def test_a_package_beside_it_is_known_too(shop):
+    write_outlet(shop)
+    assert "Item.__init__" in shop.ophid("explain", "outlet/till.py").stdout
+    shop.ophid("build", "--inplace", "outlet", "shop")
+    shop.write("shop/model.py", MODEL.replace("price // share", "share"))
+    shop.ophid("build", "--inplace", "shop")
+    expected = interpreted(shop, "from shop import till; print([till.total(20)] * 3)")
+    assert shop.evaluate("outlet.till", "[m.total(20) for _ in range(3)]") + "\n" == expected
+    shop.compiled()
+    shop.ophid("build", "--inplace", "outlet")
+    assert shop.compiled() == ["till.c"]
+
+
+@pytest.mark.parametrize(
+    ("records", "is_known"),
+    [(["outlet shop"], True), (["outlet", "shop"], False), (["shop"], False)],
+)
+def test_an_installed_package_is_known_only_within_its_distribution(shop, records, is_known):
+    write_outlet(shop)
+    for number, packages in enumerate(records):
+        lines = (f"{package}/__init__.py,,\r\n" for package in packages.split())
+        shop.write(f"project{number}-1.0.dist-info/RECORD", "".join(lines))
+    assert ("Item.__init__" in shop.ophid("explain", "outlet/till.py").stdout) == is_known
