@@ -127,6 +127,17 @@ static oph_keys *oph_shared_keys(PyTypeObject *type)
     return (oph_keys *)((PyHeapTypeObject *)type)->ht_cached_keys;
 }
 
+/* The same for trailing values, whose class oph_shared_keys does not admit. */
+OPH_INLINE oph_keys *oph_trailing_keys(PyTypeObject *type)
+{
+#if OPH_HAS_TRAILING_VALUES
+    if (type->tp_flags & Py_TPFLAGS_INLINE_VALUES && type->tp_basicsize != sizeof(PyObject)) return (oph_keys *)((PyHeapTypeObject *)type)->ht_cached_keys;
+#endif
+    return (void)type, NULL;
+}
+
+#define oph_keeps_trailing_values(object) (oph_trailing_keys(Py_TYPE(object)) && oph_has_trailing_values(object))
+
 /* The index among a class's shared keys of a name in UTF-8; -1 if it is absent, or memory runs out. */
 static Py_ssize_t oph_shared_key_index(PyTypeObject *type, const char *name, size_t length)
 {
@@ -150,11 +161,11 @@ static Py_ssize_t oph_slot_offset(PyTypeObject *type, const char *name, size_t l
 
 #define oph_instances_have_dict(type) ((type)->tp_dictoffset != 0 || (type)->tp_flags & Py_TPFLAGS_MANAGED_DICT)
 
-/* Whether oph_instance_dict, or else oph_values, shows all the attributes of a class's instances. */
+/* Whether oph_instance_dict, or else an array of values, shows all the attributes of a class's instances. */
 static int oph_layout_is_known(PyTypeObject *type)
 {
 #if OPH_PYTHON(13)
-    if (type->tp_flags & Py_TPFLAGS_INLINE_VALUES) return oph_shared_keys(type) != NULL;
+    if (type->tp_flags & Py_TPFLAGS_INLINE_VALUES) return oph_shared_keys(type) || oph_trailing_keys(type);
 #endif
     if (type->tp_flags & Py_TPFLAGS_MANAGED_DICT) return oph_shared_keys(type) || OPH_PYTHON(13);
     return type->tp_dictoffset >= 0;

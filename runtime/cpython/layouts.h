@@ -99,6 +99,11 @@ OPH_API PyLongObject *oph_zero;
 #define oph_values(object) (((PyObject ***)(object))[-4])
 #endif
 
+/* From 3.14 an instance of a class with slots, or with a builtin base, has such an array too, after all else. */
+#define OPH_HAS_TRAILING_VALUES (OPH_FAST && OPH_PYTHON(14))
+#define oph_trailing_values(object) ((PyObject **)((char *)(object) + oph_type(object)->tp_basicsize + OPH_VALUES_HEADER))
+#define oph_has_trailing_values(object) (((uint8_t *)oph_trailing_values(object))[3 - OPH_VALUES_HEADER])
+
 /* The dict of an instance whose class has it managed. */
 #define oph_managed_dict(object) ((PyObject **)(object))[OPH_THREADED ? -1 : -3]
 

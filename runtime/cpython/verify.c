@@ -149,6 +149,18 @@ static int knows_instances(PyObject *name, PyObject *value)
     return is_known;
 }
 
+static int knows_trailing_values(PyObject *name, PyObject *value)
+{
+    if (!OPH_HAS_TRAILING_VALUES) return 1;
+    PyObject *class = PyObject_CallFunction((PyObject *)&PyType_Type, "O(O){}", name, &PyList_Type), *instance = class ? PyObject_CallNoArgs(class) : NULL;
+    int is_known = instance && PyObject_SetAttr(instance, name, value) == 0 &&
+                   (!oph_trailing_keys((PyTypeObject *)class) || (oph_has_trailing_values(instance) && oph_trailing_values(instance)[0] == value));
+    Py_XDECREF(instance);
+    if (class) PyType_Type.tp_clear(class);
+    Py_XDECREF(class);
+    return is_known;
+}
+
 /* What the runtime has copied from the interpreter's sources, which the first extension checks for all. */
 static int knows_private_layouts(void)
 {
@@ -156,6 +168,7 @@ static int knows_private_layouts(void)
     PyObject *const *samples = tuple ? oph_tuple_items(tuple) : NULL;
     int is_known = tuple && knows_numbers_and_hashes(samples) && knows_dicts(samples[DICT], samples[TEXT], samples[LIST]) &&
                    knows_iterators(samples[LIST], samples[DICT]) && knows_instances(samples[TEXT], samples[LIST]) &&
+                   knows_trailing_values(samples[TEXT], samples[LIST]) &&
                    has_member(&PyRange_Type, "start", sizeof(PyObject)) && has_member(&PyRange_Type, "step", sizeof(PyObject) + 2 * sizeof(void *)) &&
                    oph_find_youngest();
     Py_XDECREF(tuple);

@@ -53,6 +53,7 @@ static OPH_NOINLINE PyObject **oph_make_field_slowly(PyObject *object, void *sit
         layout = known->kind == OPH_IN_SLOT ? OPH_SLOTS_LAYOUT : OPH_VALUES_LAYOUT;
         if (layout == OPH_SLOTS_LAYOUT) place = (PyObject **)((char *)object + known->index);
         else if (known->kind == OPH_IN_VALUES && oph_has_values(object)) place = &oph_values(object)[known->index];
+        else if ((place = oph_trailing_place_to_store(object, known))) return oph_filled_slot(place);
         else {
             /* The instance has a dict of its own, which must be one that the collector already tracks. */
             if (!(dict = oph_dict_for_stores(object, known)) || !oph_is_unwatched_dict(dict)) return NULL;
@@ -156,6 +157,8 @@ static PyObject *oph_visible_member(PyObject *object, PyTypeObject *type, PyObje
     else if (known->kind == OPH_BESIDE_VALUES && hiding != OPH_NOTHING_HIDES) *key = (uint64_t)known->index << 32 | known->version;
 #if OPH_FAST
     else if (known->kind == OPH_BESIDE_DICT && hiding == OPH_EITHER_MAY_HIDE && oph_has_late_dict(type)) *key = (uint64_t)OPH_WITHOUT_DICT << 32 | known->version;
+    else if (known->kind == OPH_BESIDE_DICT && hiding == OPH_EITHER_MAY_HIDE && oph_trailing_keys(type) && oph_find_text(oph_trailing_keys(type), name) < 0)
+        *key = (OPH_BESIDE_TRAILING_VALUES + (uint64_t)oph_shared_key_count(type)) << 32 | known->version;
 #endif
     return known->found;
 }

@@ -122,9 +122,10 @@ enum { OPH_BARE, OPH_GETTER, OPH_SETTER, OPH_STATIC_METHOD, OPH_CLASS_METHOD };
 enum { OPH_VALUES_MAY_HIDE, OPH_NOTHING_HIDES, OPH_EITHER_MAY_HIDE };
 #define OPH_NOT_SHARED 0x80000000u
 #define OPH_WITHOUT_DICT 0x40000000u
+#define OPH_BESIDE_TRAILING_VALUES 0x20000000u
 
 /* The high half of the key is OPH_NOT_SHARED if no instance can hide the method, and OPH_WITHOUT_DICT if none does that has yet to
-   get a dict. Else it is the number of shared keys, none of which does. */
+   get a dict. Else it is the number of shared keys, none of which does, with OPH_BESIDE_TRAILING_VALUES where the values trail. */
 typedef struct {
     uint64_t key;
     PyObject *function;
@@ -146,6 +147,8 @@ OPH_INLINE int oph_method_is_current(uint64_t key, PyObject *object, int hiding)
     if (!oph_cache_matches(key, oph_type(object))) return 0;
     if (hiding == OPH_NOTHING_HIDES || (hiding == OPH_EITHER_MAY_HIDE && oph_as_signed(key) < 0)) return 1;
     if (OPH_FAST && OPH_PYTHON(13) && hiding == OPH_EITHER_MAY_HIDE && key >> 32 == OPH_WITHOUT_DICT) return !oph_managed_dict(object);
+    if (OPH_HAS_TRAILING_VALUES && hiding == OPH_EITHER_MAY_HIDE && key >> 32 >= OPH_BESIDE_TRAILING_VALUES)
+        return oph_has_trailing_values(object) && OPH_BESIDE_TRAILING_VALUES + (uint64_t)oph_shared_key_count(oph_type(object)) == key >> 32;
     return oph_has_values(object) && (uint64_t)oph_shared_key_count(oph_type(object)) == key >> 32;
 }
 

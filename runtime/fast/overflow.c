@@ -34,6 +34,7 @@ OPH_INLINE int oph_is_still_unhidden(const oph_overflow *entry, PyObject *object
     if (entry->proof == OPH_NEVER_HIDDEN) return 1;
     if (entry->proof == OPH_NOT_IN_SHARED_KEYS) return oph_has_values(object) && oph_shared_key_count(Py_TYPE(object)) == entry->shared_key_count;
     if (oph_keeps_values(object)) return 0;
+    if (oph_keeps_trailing_values(object)) return oph_find_text(oph_trailing_keys(Py_TYPE(object)), name) < 0;
     PyObject *dict = oph_instance_dict(object);
     return !dict || (oph_keys_of(dict)->kind != OPH_GENERAL_KEYS && oph_find_text(oph_keys_of(dict), name) < 0);
 }

@@ -138,12 +138,38 @@ OPH_INLINE PyObject **oph_place_in_own_dict(PyObject *dict, oph_site *site)
     return oph_search_own_dict(dict, site);
 }
 
+/* Where an instance that keeps trailing values has the site's name; null if its class has no such key. */
+static PyObject **oph_trailing_place(PyObject *object, oph_site *site)
+{
+    oph_keys *keys = oph_trailing_keys(Py_TYPE(object));
+    if (site->hint >= keys->entry_count || ((oph_text_entry *)oph_entries_of(keys))[site->hint].key != site->name) {
+        Py_ssize_t index = oph_find_text(keys, site->name);
+        if (index < 0) return NULL;
+        site->hint = (uint8_t)index;
+    }
+    return oph_trailing_values(object) + site->hint;
+}
+
+/* The same for a store that nothing else need hear of. The place may be empty, and must then be filled. */
+static PyObject **oph_trailing_place_to_store(PyObject *object, oph_site *site)
+{
+    int is_plain = site->kind == OPH_BESIDE_DICT && !(site->found && Py_TYPE(site->found)->tp_descr_set) && oph_keeps_trailing_values(object) &&
+                   oph_values_are_private(object);
+    PyObject **place = is_plain ? oph_trailing_place(object, site) : NULL;
+    if (place && !*place) oph_note_new_value(oph_trailing_values(object), site->hint);
+    return place;
+}
+
 /* The instance's own value, borrowed, for a current site. Sets `*unsure` if it takes a full search. */
 OPH_INLINE PyObject *oph_own_attribute(PyObject *object, oph_site *site, int *unsure)
 {
     if (site->kind == OPH_IN_CLASS) return NULL;
     if (site->kind != OPH_BESIDE_DICT || oph_shared_keys(Py_TYPE(object))) {
         if (oph_has_values(object)) return site->kind == OPH_BESIDE_VALUES ? NULL : oph_values(object)[site->index];
+    }
+    if (oph_keeps_trailing_values(object)) {
+        PyObject **place = oph_trailing_place(object, site);
+        return place ? *place : NULL;
     }
     PyObject *dict = oph_instance_dict(object);
     if (!dict) return NULL;
@@ -419,7 +445,7 @@ static OPH_NOINLINE int oph_set_attr_slowly(PyObject *object, oph_site *site, Py
         else if (site->kind == OPH_IN_VALUES && oph_has_values(object) && oph_values_are_private(object)) {
             place = &oph_values(object)[site->index];
             if (!*place) oph_note_new_value(oph_values(object), site->index);
-        } else dict = oph_dict_for_stores(object, site);
+        } else if (!(place = oph_trailing_place_to_store(object, site))) dict = oph_dict_for_stores(object, site);
     }
     if (place) {
         PyObject *old = *place;
