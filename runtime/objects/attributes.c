@@ -536,8 +536,18 @@ PyObject *oph_get_attr(oph_frame *f, PyObject *object, oph_site *site, unsigned 
 
 PyObject *oph_load_method(oph_frame *f, PyObject *object, oph_site *site, PyObject **self, unsigned taken)
 {
+    PyObject *method = oph_get_attr(f, object, site, taken);
     *self = NULL;
-    return oph_get_attr(f, object, site, taken);
+#ifndef Py_GIL_DISABLED
+    /* The interpreter calls a builtin's method unbound, so its errors name the class that defines it, not a subclass. */
+    if (!method || !PyCFunction_Check(method) || ((PyCFunctionObject *)method)->m_self != object) return method;
+    PyObject *found = Py_TYPE(object)->tp_getattro == PyObject_GenericGetAttr ? _PyType_Lookup(Py_TYPE(object), site->name) : NULL;
+    if (found && Py_IS_TYPE(found, &PyMethodDescr_Type) && ((PyMethodDescrObject *)found)->d_method == ((PyCFunctionObject *)method)->m_ml) {
+        *self = Py_NewRef(object);
+        Py_SETREF(method, Py_NewRef(found));
+    }
+#endif
+    return method;
 }
 
 int oph_set_attr(PyObject *object, oph_site *site, PyObject *value, unsigned taken)
