@@ -138,6 +138,16 @@ static OPH_NOINLINE oph_word oph_call_with_words(oph_frame *f, PyObject *callabl
     return oph_start_with_words(f, function, words + !is_bound, total);
 }
 
+/* The first word is a class that is called plainly, and whose `__init__` is `function`. That is given an instance instead. */
+OPH_INLINE oph_word oph_construct_with_words(oph_frame *f, oph_function *function, oph_word *words, int count)
+{
+    PyObject *instance = oph_blank_instance((PyTypeObject *)words[0]);
+    if (!(words[0] = oph_object_word(instance))) return 0;
+    oph_word result = function->spec->native_arity && oph_is_worth_entering(function->spec) ? oph_enter_native(f, function, words, count)
+                                                                                            : oph_start_with_words(f, function, words, count);
+    return oph_object_word(OPH_PYTHON(12) && oph_likely(oph_word_is_none(result)) ? instance : oph_check_initialised(instance, oph_take_word(result)));
+}
+
 #define OPH_ENTRIES(count, parameters, ...) \
     static oph_word oph_boxing_entry_##count parameters \
     { \
@@ -145,7 +155,8 @@ static OPH_NOINLINE oph_word oph_call_with_words(oph_frame *f, PyObject *callabl
         memcpy(words, (oph_word[]){__VA_ARGS__}, (1 + count) * sizeof *words); \
         return oph_call_with_words(caller, (PyObject *)callable, words, count); \
     } \
-    static oph_word oph_direct_entry_##count parameters { return oph_start_with_words(caller, callable, (oph_word[]){__VA_ARGS__} + 1, count); }
+    static oph_word oph_direct_entry_##count parameters { return oph_start_with_words(caller, callable, (oph_word[]){__VA_ARGS__} + 1, count); } \
+    static oph_word oph_constructing_entry_##count parameters { return count ? oph_construct_with_words(caller, callable, (oph_word[]){__VA_ARGS__} + 1, count) : 0; }
 #define OPH_HEAD oph_frame *caller, oph_function *callable
 
 OPH_ENTRIES(0, (OPH_HEAD), 0)
@@ -157,29 +168,6 @@ OPH_ENTRIES(5, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e), 0, a, b,
 OPH_ENTRIES(6, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f), 0, a, b, c, d, e, f)
 OPH_ENTRIES(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g), 0, a, b, c, d, e, f, g)
 OPH_ENTRIES(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), 0, a, b, c, d, e, f, g, h)
-
-/* The first word is a class that is called plainly, and whose `__init__` is `function`. That is given an instance instead. */
-OPH_INLINE oph_word oph_construct_with_words(oph_frame *f, oph_function *function, oph_word *words, int count)
-{
-    PyObject *instance = oph_blank_instance((PyTypeObject *)words[0]);
-    if (!(words[0] = oph_object_word(instance))) return 0;
-    oph_word result = function->spec->native_arity && oph_is_worth_entering(function->spec) ? oph_enter_native(f, function, words, count)
-                                                                                            : oph_start_with_words(f, function, words, count);
-    return oph_object_word(OPH_PYTHON(12) && oph_likely(oph_word_is_none(result)) ? instance : oph_check_initialised(instance, oph_take_word(result)));
-}
-
-#define OPH_CONSTRUCTING_ENTRY(count, parameters, ...) \
-    static oph_word oph_constructing_entry_##count parameters { return oph_construct_with_words(caller, callable, (oph_word[]){__VA_ARGS__}, count); }
-
-OPH_CONSTRUCTING_ENTRY(1, (OPH_HEAD, OPH_W a), a)
-OPH_CONSTRUCTING_ENTRY(2, (OPH_HEAD, OPH_W a, OPH_W b), a, b)
-OPH_CONSTRUCTING_ENTRY(3, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c), a, b, c)
-OPH_CONSTRUCTING_ENTRY(4, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d), a, b, c, d)
-OPH_CONSTRUCTING_ENTRY(5, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e), a, b, c, d, e)
-OPH_CONSTRUCTING_ENTRY(6, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f), a, b, c, d, e, f)
-OPH_CONSTRUCTING_ENTRY(7, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g), a, b, c, d, e, f, g)
-OPH_CONSTRUCTING_ENTRY(8, (OPH_HEAD, OPH_W a, OPH_W b, OPH_W c, OPH_W d, OPH_W e, OPH_W f, OPH_W g, OPH_W h), a, b, c, d, e, f, g, h)
-#define oph_constructing_entry_0 NULL
 
 /* For a method of a builtin class, whose first word is an instance of that. */
 OPH_INLINE oph_word oph_call_builtin_with_words(oph_frame *f, oph_function *method, const oph_word *words, int count)

@@ -122,14 +122,7 @@ PyObject *oph_load_method(oph_frame *f, PyObject *object, oph_site *site, PyObje
     oph_refresh_site(site, Py_TYPE(object));
     if (oph_is_unhidden(object, site) && Py_TYPE(site->found)->tp_flags & Py_TPFLAGS_METHOD_DESCRIPTOR)
         return *self = taken ? object : Py_NewRef(object), Py_NewRef(site->found);
-    int may_be_builtin = site->kind == OPH_UNCACHED && site->found && Py_IS_TYPE(site->found, &PyMethodDescr_Type) && Py_TYPE(object)->tp_getattro == PyObject_GenericGetAttr;
-    PyObject *descriptor = may_be_builtin ? Py_NewRef(site->found) : NULL, *callable = oph_find_attribute(f, object, site);
-    *self = NULL;
-    /* The interpreter does not bind a builtin method, and its errors name the class that defines it. */
-    if (descriptor && callable && PyCFunction_Check(callable) && ((PyCFunctionObject *)callable)->m_self == object &&
-        ((PyCFunctionObject *)callable)->m_ml == ((PyMethodDescrObject *)descriptor)->d_method)
-        *self = Py_NewRef(object), descriptor = oph_exchange(&callable, descriptor);
-    oph_xdecref(descriptor);
+    PyObject *callable = oph_unbind_builtin_method(oph_find_attribute(f, object, site), object, site->name, self);
     oph_drop_taken(taken, 0, object);
     return callable;
 }

@@ -122,10 +122,6 @@
    With the feedback of `ophid train`, it does not. */
 #if OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__) && !defined(OPH_HAS_FEEDBACK)
 #define OPH_LIGHT __attribute__((optimize("O1", "fp-contract=off")))
-#ifdef __aarch64__
-/* There gcc warns when a caller declares such a body again, without the mark. The definition's options hold. */
-#pragma GCC diagnostic ignored "-Wattributes"
-#endif
 #else
 #define OPH_LIGHT
 #endif

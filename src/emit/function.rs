@@ -17,7 +17,7 @@ pub fn emit_function(context: &Context, id: FuncId) -> String {
     let mut names = Names::new(context, id);
     let bodies = [&function.body].into_iter().chain(function.fast.iter().map(|fast| &fast.body));
     let bodies: Vec<String> = bodies.map(|body| BodyEmitter::new(&mut names, body).emit()).collect();
-    let fast = function.fast.as_ref().map(|fast| describe_fast(&mut names, fast));
+    let fast = function.fast.as_ref().map(|fast| describe_fast(&mut names, id, fast));
     let (keyword, title) = match function.kind {
         FunctionKind::Module => ("module", context.unit.name),
         FunctionKind::Class => ("class", function.qualname.as_str()),
@@ -47,16 +47,18 @@ pub fn emit_function(context: &Context, id: FuncId) -> String {
     render_around("function.c.j2", values, &bodies)
 }
 
-fn describe_fast(names: &mut Names, fast: &Fast) -> Value {
+fn describe_fast(names: &mut Names, own: FuncId, fast: &Fast) -> Value {
     let context = names.context;
     names.mentioned.extend(&fast.assumed_functions);
     let prototype = |&id: &FuncId| (&context.symbols[id], context.module.functions[id].signature.count());
+    // Functions are defined in order. On aarch64, gcc warns if a body that has options of its own is declared again.
+    let undefined = names.called.iter().filter(|&&id| id > own);
     context! {
         body => GAP,
         needs_gil => needs_gil(names.function.kind, &fast.body),
         parameters => names.function.signature.count(),
         is_native => !names.function.kind.can_suspend(),
-        prototypes => Serde(names.called.iter().map(prototype).collect::<Vec<_>>()),
+        prototypes => Serde(undefined.map(prototype).collect::<Vec<_>>()),
         sites => std::mem::take(&mut names.statics.fast_sites),
         assumptions => fast.assumptions.iter().map(|row| string_literal(format!("{row};").as_bytes())).collect::<Vec<_>>(),
         functions => fast.assumed_functions.iter().map(|&id| context.symbols[id].clone()).collect::<Vec<_>>(),

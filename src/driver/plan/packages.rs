@@ -84,20 +84,27 @@ fn size_of_sources(modules: &[(Module, Vec<u8>)]) -> u64 {
     modules.iter().map(|(_, bytes)| bytes.len() as u64).sum()
 }
 
-/// The packages beside this one that a line of its sources appears to import. Among installed packages, only those of its
+/// The packages beside this one that a line of its sources appears to import; every build asks, so nothing is parsed. Among installed packages, only those of its
 /// own distribution count, as the others may be anybody's and are seldom compiled.
 fn imported_siblings<'a>(folder: &Path, sources: impl Iterator<Item = &'a [u8]>) -> Vec<PathBuf> {
-    let imported = |line: &'a [u8]| {
-        let rest = line.strip_prefix(b"from ").or_else(|| line.strip_prefix(b"import "))?;
-        let name = rest.split(|byte| byte.is_ascii_whitespace() || b".,;".contains(byte)).next()?;
+    let top_level = |module: &'a [u8]| {
+        let name = module.trim_ascii_start().split(|byte| byte.is_ascii_whitespace() || b".;".contains(byte)).next()?;
         std::str::from_utf8(name)
             .ok()
             .filter(|name| !name.is_empty() && name.chars().all(unicode_ident::is_xid_continue))
     };
+    let imported = |line: &'a [u8]| {
+        let line = line.trim_ascii_start();
+        let (modules, count) = match line.strip_prefix(b"from ") {
+            Some(rest) => (rest, 1),
+            None => (line.strip_prefix(b"import ").unwrap_or_default(), usize::MAX),
+        };
+        modules.split(|&byte| byte == b',').take(count).filter_map(top_level)
+    };
     let lines = sources.flat_map(|bytes| {
         bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes).split(|byte| b"\r\n".contains(byte))
     });
-    let names: BTreeSet<&str> = lines.filter_map(imported).filter(|name| !is_test(Path::new(name))).collect();
+    let names: BTreeSet<&str> = lines.flat_map(imported).filter(|name| !is_test(Path::new(name))).collect();
     let is_sibling = |path: &PathBuf| path != folder && path.join("__init__.py").is_file();
     let mut siblings: Vec<PathBuf> =
         names.iter().map(|name| folder.with_file_name(name)).filter(is_sibling).collect();

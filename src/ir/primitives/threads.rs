@@ -53,7 +53,7 @@ const SAFE: &[&str] = &[
      step_through_list set_list_slice range_part collect_in_list collect_in_set tuple_of_list is_modest_range \
      range_has_next dict_find dict_get mapping_item table_has dict_store dict_seek set_seek set_entry \
      dict_entry set_has sequence_has same_instance empty_list empty_dict empty_set set_insert known_instance \
-     known_instance_unless      is_instance any all sum heap_push heap_pop",
+     known_instance_unless is_instance any all sum heap_push heap_pop",
     // fast/text.h
     "text_has_char frozen_set_has_char has_char text_has starts_with ends_with text_to_char texts_differ \
      text_order only_char code_point join_texts extend_text add_over int_text char_isdigit char_isalpha \
