@@ -89,6 +89,8 @@ OPH_INLINE Py_hash_t oph_hash_of_items(const void *items, Py_ssize_t count, int 
     uint64_t hash = OPH_TUPLE_SEED;
     for (Py_ssize_t i = 0; i < count; i++) {
         Py_hash_t lane = oph_scalar_hash(oph_word_at(items, i));
+        PyObject *item = (PyObject *)oph_word_at(items, i);
+        if (lane == -1 && oph_is_object_word(oph_word_at(items, i)) && PyUnicode_CheckExact(item)) lane = PyUnicode_Type.tp_hash(item);
         if (lane == -1 && (depth < 0 || (lane = oph_plain_hash(oph_word_at(items, i), depth)) == -1)) return -1;
         hash = oph_mix_in(hash, lane);
     }
@@ -151,6 +153,15 @@ OPH_INLINE int oph_scalar_equal(PyObject *stored, oph_word key)
     return PyUnicode_CheckExact(stored) ? oph_same_short_text(stored, object) : -1;
 }
 
+OPH_INLINE int oph_same_bytes(PyObject *left, PyObject *right)
+{
+    const char *a = PyBytes_AS_STRING(left), *b = PyBytes_AS_STRING(right);
+    Py_ssize_t length = oph_size(left);
+    if (length != oph_size(right)) return 0;
+    if (length >= 4 && length <= 8) OPH_RETURN_ENDS_EQUAL(uint32_t, a, b, length);
+    return memcmp(a, b, (size_t)length) == 0;
+}
+
 static int oph_nested_equal(PyObject *stored, oph_word key, int depth);
 
 /* With a negative `depth`, the items must be scalars. */
@@ -189,13 +200,15 @@ static int oph_nested_equal(PyObject *stored, oph_word key, int depth)
     Py_ssize_t count = oph_key_items(key, &items);
     if (count >= 0 && oph_is_plain_tuple(stored)) return oph_items_equal(stored, items, count, depth + 1);
     if (!oph_is_object_word(key)) return -1;
-    if (PyBytes_CheckExact(stored) && PyBytes_CheckExact(object))
-        return oph_size(stored) == oph_size(object) &&
-               memcmp(PyBytes_AS_STRING(stored), PyBytes_AS_STRING(object), (size_t)oph_size(stored)) == 0;
+    if (PyBytes_CheckExact(stored) && PyBytes_CheckExact(object)) return oph_same_bytes(stored, object);
     if ((count = oph_record_fields(stored, OPH_TO_COMPARE, fields[0])) < 0 || oph_record_fields(object, OPH_TO_COMPARE, fields[1]) < 0) return -1;
     if (Py_TYPE(stored) != Py_TYPE(object)) return oph_tells_its_class(stored) && oph_tells_its_class(object) ? 0 : -1;
     /* Whether a field equals itself unasked depends on the version, so identity is not enough. */
-    for (Py_ssize_t i = 0; i < count && equal == 1; i++) equal = oph_nested_equal(fields[0][i], oph_object_word(fields[1][i]), depth + 1);
+    for (Py_ssize_t i = 0; i < count && equal == 1; i++) {
+        PyObject *left = fields[0][i], *right = fields[1][i];
+        equal = oph_is_compact_int(left) && oph_is_compact_int(right) ? oph_compact_value(left) == oph_compact_value(right)
+                                                                      : oph_nested_equal(left, oph_object_word(right), depth + 1);
+    }
     return equal;
 }
 

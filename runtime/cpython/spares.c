@@ -1,7 +1,8 @@
 /* Makes and frees the commonest objects by way of the spares. Each is freed as its class would do it. */
 
 #define oph_spares (&oph_shared->spares)
-#define oph_has_room(list) (OPH_KEEPS_SPARES && (list)->count < 64 && !oph_allocator_is_watched())
+#define oph_has_room_among(list, most) (OPH_KEEPS_SPARES && (list)->count < (most) && !oph_allocator_is_watched())
+#define oph_has_room(list) oph_has_room_among(list, 64)
 
 /* An untracked object with one reference, and with its other fields as they were left; null if there is none. */
 OPH_INLINE PyObject *oph_pop_spare(oph_spare_list *list, PyTypeObject *type)
@@ -331,7 +332,7 @@ static int oph_copy_model_dict(PyObject **items, Py_ssize_t size, PyObject **res
 #define oph_copy_model_dict(items, size, result) 0
 #endif
 
-/* ---- Freeing. Each of these returns 0, with nothing done, if the object needs a proper end. ---- */
+/* ---- Freeing. Each of these returns 0 if the object still needs a proper end. ---- */
 
 #if OPH_KEEPS_SPARES
 OPH_INLINE int oph_recycle_instance(PyObject *object)
@@ -363,7 +364,8 @@ OPH_INLINE int oph_recycle_instance(PyObject *object)
 OPH_INLINE int oph_recycle_tuple(PyObject *tuple)
 {
     Py_ssize_t size = oph_size(tuple);
-    if (size > OPH_LONGEST_SPARE_TUPLE || !oph_has_room(&oph_spares->tuples[size])) return 0;
+    /* Pairs and triples come and go in great numbers, as keys and as entries. */
+    if (size > OPH_LONGEST_SPARE_TUPLE || !oph_has_room_among(&oph_spares->tuples[size], size <= 3 ? 1024 : 64)) return 0;
     if (oph_is_tracked(tuple)) oph_untrack(tuple);
     for (Py_ssize_t i = size; i-- > 0;) oph_xdecref(oph_tuple_items(tuple)[i]);
     return oph_keep_spare(&oph_spares->tuples[size], tuple), 1;
@@ -371,11 +373,11 @@ OPH_INLINE int oph_recycle_tuple(PyObject *tuple)
 
 OPH_INLINE int oph_recycle_list(PyObject *list)
 {
-    if (!oph_has_room(&oph_spares->lists)) return 0;
+    if (oph_allocator_is_watched()) return 0;
     oph_untrack(list);
     for (Py_ssize_t i = oph_size(list); i-- > 0;) oph_xdecref(oph_list_items(list)[i]);
     oph_strip_list((PyListObject *)list);
-    return oph_keep_spare(&oph_spares->lists, list), 1;
+    return oph_has_room(&oph_spares->lists) && (oph_keep_spare(&oph_spares->lists, list), 1);
 }
 
 OPH_INLINE int oph_recycle_set(PyObject *object)
@@ -473,7 +475,9 @@ void oph_free(PyObject *object)
 {
     PyTypeObject *type = Py_TYPE(object);
     if (!PyType_IS_GC(type)) {
-        if (!(type == &PyUnicode_Type ? oph_recycle_text(object) : oph_keep_number(object))) _Py_Dealloc(object);
+        if (type == &PyUnicode_Type ? oph_recycle_text(object) : oph_keep_number(object)) return;
+        if (type == &PyLong_Type && !oph_allocator_is_watched()) PyObject_Free(object);
+        else _Py_Dealloc(object);
     } else if (type->tp_flags & Py_TPFLAGS_HEAPTYPE) oph_free_instance(object);
     else if (type == &PyTuple_Type) oph_free_tuple(object);
     else if (type == &PyList_Type) oph_free_list(object);

@@ -47,6 +47,7 @@ static OPH_NOINLINE PyObject **oph_find_flat_in_dict(PyObject *dict, oph_word ke
 static OPH_NOINLINE PyObject **oph_find_compound_in_dict(PyObject *dict, oph_word key)
 {
     int64_t pair[2];
+    if (oph_is_object_word(key) && !PyTuple_Check((PyObject *)key)) return oph_find_any_in_dict(dict, key);
     if (!oph_read_pair(key, pair) || !oph_hashes_like_tuple(key)) return oph_find_flat_in_dict(dict, key);
     PyObject **place = oph_probe_dict(dict, key, pair, oph_pair_hash(pair), OPH_PAIR_KEY);
     return place ? place : oph_find_any_in_dict(dict, key);

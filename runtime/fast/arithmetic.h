@@ -229,10 +229,24 @@ OPH_INLINE int oph_is_finite(double value, int *result) { return *result = isfin
 
 /* ---- `math`. A result that is not finite is left to the real function, which may raise. ---- */
 
+/* For a value that is not negative. gcc may call the library even so, in case that sets `errno`, and save every register first. */
+OPH_INLINE double oph_square_root(double value)
+{
+#if OPH_GNU && defined(__x86_64__) && defined(__SSE2__) && !defined(__AVX__)
+    __asm__("sqrtsd %0, %0" : "+x"(value));
+    return value;
+#elif OPH_GNU && defined(__aarch64__)
+    __asm__("fsqrt %d0, %d0" : "+w"(value));
+    return value;
+#else
+    return sqrt(value);
+#endif
+}
+
 OPH_INLINE int oph_math_sqrt(double value, double *result)
 {
     *result = 0;
-    return oph_likely(value >= 0) && (*result = sqrt(value), 1);
+    return oph_likely(value >= 0) && (*result = oph_square_root(value), 1);
 }
 
 OPH_INLINE int oph_math_fabs(double value, double *result) { return *result = fabs(value), 1; }

@@ -288,13 +288,31 @@ int oph_any_is(oph_frame *f, PyObject *iterable, int truth)
     return oph_failed(f) ? -1 : found == truth;
 }
 
+/* Returns 0 unless a list or a tuple has only small ints, or only floats. */
+static int oph_sum_alike(PyObject *sequence, oph_sink *sink)
+{
+    PyObject **next = PySequence_Fast_ITEMS(sequence), **end = next + oph_size(sequence);
+    if (next < end && oph_is_float(*next)) {
+        *sink = (oph_sink){.kind = OPH_ADDS_FLOATS, .sum = 0 + oph_float_value(*next++)};
+        while (next < end && oph_is_float(*next)) oph_add_to_sum(sink, oph_float_value(*next++), 0);
+        return next == end;
+    }
+    int64_t total = 0;
+    while (next < end && oph_is_compact_int(*next) && oph_add_int(total, oph_compact_value(*next), &total)) next++;
+    *sink = (oph_sink){.kind = OPH_ADDS_INTS, .total = total};
+    return next == end;
+}
+
+#define oph_total_of(sink) ((sink).kind == OPH_ADDS_INTS ? oph_int_word(0, (sink).total) : oph_float_word(0, oph_end_sum((sink).sum, (sink).error)))
+
 oph_word oph_sum(oph_frame *f, PyObject *builtin, PyObject *iterable)
 {
     oph_sink sink = {.kind = OPH_ADDS_INTS};
+    if (OPH_FAST && oph_is_plain_sequence(iterable) && oph_sum_alike(iterable, &sink)) return oph_total_of(sink);
     if (!oph_is_generator(iterable) && !oph_is_simple_map(iterable)) return oph_object_word(PyObject_CallOneArg(builtin, iterable));
     PyObject *item = oph_drain(f, iterable, &sink), *sum;
     if (oph_failed(f)) return 0;
-    oph_word total = sink.kind == OPH_ADDS_INTS ? oph_int_word(0, sink.total) : oph_float_word(0, oph_end_sum(sink.sum, sink.error));
+    oph_word total = oph_total_of(sink);
     if (!item) return total;
     if (!(sum = oph_take_word(total))) return Py_DECREF(item), 0;
     sum = oph_add(sum, item, 3);

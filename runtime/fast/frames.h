@@ -22,6 +22,9 @@
 #endif
 #define oph_push() oph_push_frames(f)
 #define oph_close() (oph_close_fast_frame(f, ts), f = caller)
+/* A frame that nobody has looked at may end after one call, and be reserved anew for the next. */
+#define oph_frame_is_unseen() (oph_likely(f->caller) || !oph_was_seen(f))
+#define oph_give_back() (oph_end_unseen_frame(f, ts), f = caller)
 
 #if defined(__TINYC__) && !OPH_PYTHON(13)
 /* The generic body must find the countdown about to run out too. */
@@ -61,13 +64,23 @@ OPH_INLINE void oph_borrow_closure(oph_frame *f, const oph_spec *spec)
 
 OPH_API OPH_COLD void oph_detach_fast_frame(oph_frame *f);
 
+/* For a frame that is pushed. */
+#define oph_was_seen(f) ((uintptr_t)(f)->py.frame_obj | (uintptr_t)(f)->py.f_locals | ((f)->variables & OPH_ALSO_IN_SLOTS))
+
+OPH_INLINE void oph_end_unseen_frame(oph_frame *f, PyThreadState *ts)
+{
+    oph_recursion_remaining(ts)++;
+    if (!f->caller) oph_current_frame(ts) = f->py.previous;
+    ts->datastack_top = (PyObject **)f;
+}
+
 /* For a frame that is reserved, and may be pushed. */
 OPH_INLINE void oph_close_fast_frame(oph_frame *f, PyThreadState *ts)
 {
     oph_recursion_remaining(ts)++;
     if (!f->caller) {
         oph_current_frame(ts) = f->py.previous;
-        if (oph_unlikely((uintptr_t)f->py.frame_obj | (uintptr_t)f->py.f_locals | (f->variables & OPH_ALSO_IN_SLOTS))) oph_detach_fast_frame(f);
+        if (oph_unlikely(oph_was_seen(f))) oph_detach_fast_frame(f);
     }
     ts->datastack_top = (PyObject **)f;
 }

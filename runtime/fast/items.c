@@ -4,9 +4,8 @@
 
 int oph_plain_truth(PyObject *object)
 {
-    static PyTypeObject *deque_type;
     PyTypeObject *type = Py_TYPE(object);
-    if (type == deque_type || type == &PyTuple_Type || type == &PyBytes_Type || type == &PyByteArray_Type) return Py_SIZE(object) != 0;
+    if (type == oph_deque_class || type == &PyTuple_Type || type == &PyBytes_Type || type == &PyByteArray_Type) return Py_SIZE(object) != 0;
     if (type == &PyUnicode_Type) return PyUnicode_GET_LENGTH(object) != 0;
     if (type == &PyDict_Type) return oph_dict_length(object) != 0;
     if (type == &PySet_Type) return oph_set_length(object) != 0;
@@ -18,9 +17,7 @@ int oph_plain_truth(PyObject *object)
     if (type->tp_as_mapping && !(type->tp_as_number && type->tp_as_number->nb_bool) &&
         (type->tp_as_mapping->mp_length == PyTuple_Type.tp_as_mapping->mp_length || type->tp_as_mapping->mp_length == PyList_Type.tp_as_mapping->mp_length))
         return Py_SIZE(object) != 0;
-    if (!(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE) || strcmp(type->tp_name, "collections.deque") != 0) return -1;
-    deque_type = (PyTypeObject *)Py_NewRef(type);
-    return Py_SIZE(object) != 0;
+    return type->tp_basicsize == sizeof(oph_deque) && oph_learn_deque_class(type) ? Py_SIZE(object) != 0 : -1;
 }
 
 PyObject *oph_method_of(PyTypeObject *class, PyObject *name) { return Py_NewRef(oph_know_attribute(class, name)->found); }

@@ -151,12 +151,19 @@ OPH_INLINE int oph_bytearray_set(PyObject *array, int64_t index, int64_t byte)
     return oph_is_within(byte, 256) && (oph_bytearray_item(array, index) = (unsigned char)byte, 1);
 }
 
+/* Whether it may grow by so many bytes where it is, and still end in a NUL. */
+OPH_INLINE int oph_bytearray_has_room(PyObject *array, Py_ssize_t more)
+{
+    const PyByteArrayObject *bytes = (PyByteArrayObject *)array;
+    return !bytes->ob_exports && more < bytes->ob_alloc - (bytes->ob_start - bytes->ob_bytes) - oph_size(array);
+}
+
 OPH_INLINE int oph_bytearray_append(PyObject *array, int64_t byte)
 {
     PyByteArrayObject *bytes = (PyByteArrayObject *)array;
     Py_ssize_t size = oph_size(array);
     if (!oph_is_within(byte, 256) || bytes->ob_exports) return 0;
-    if (oph_unlikely(bytes->ob_start - bytes->ob_bytes + size + 2 > bytes->ob_alloc)) return oph_grow_bytearray(array, (int)byte);
+    if (oph_unlikely(!oph_bytearray_has_room(array, 1))) return oph_grow_bytearray(array, (int)byte);
     char *end = bytes->ob_start + size;
     oph_size(array) = size + 1;
     end[0] = (char)byte, end[1] = 0;

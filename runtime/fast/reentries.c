@@ -80,7 +80,7 @@ static int oph_expect_iterator(oph_reentry *reentry, char letter, int number, Py
 static int oph_expect(oph_reentry *reentry, PyObject *object)
 {
     PyTypeObject *const exact_classes[] = {&PyList_Type, &PyTuple_Type, &PyUnicode_Type, &PyBytes_Type,
-                                           &PyByteArray_Type, &PyDict_Type, &PySet_Type, OPH_NONE_TYPE};
+                                           &PyByteArray_Type, &PyDict_Type, &PySet_Type, oph_deque_class, OPH_NONE_TYPE};
     oph_cursor *cursor = &reentry->cursor;
     if (oph_accept(cursor, 'C')) {
         size_t number = (size_t)oph_read_number(cursor);

@@ -33,6 +33,23 @@ OPH_INLINE int oph_lead_of(PyObject *part, PyTypeObject *type, uint64_t *lead)
     return 1;
 }
 
+/* A small int needs only half of a lead. So where all the keys are tuples that start with one, and go on with another or with
+   text, this gives the other half to that. */
+static void oph_lead_by_two_parts(oph_sort_entry *entries, PyObject **keys, size_t count)
+{
+    PyTypeObject *type = oph_size(keys[0]) > 1 ? Py_TYPE(oph_tuple_item(keys[0], 1)) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        PyObject *second = oph_size(keys[i]) > 1 ? oph_tuple_item(keys[i], 1) : Py_None;
+        int fits = Py_IS_TYPE(second, type) && (oph_is_int(second) ? oph_is_compact(second) : PyUnicode_CheckExact(second) && oph_is_narrow_text(second));
+        if (!fits || !oph_is_compact(oph_tuple_item(keys[i], 0))) return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t lead = 0;
+        oph_lead_of(oph_tuple_item(keys[entries[i].index], 1), type, &lead);
+        entries[i].lead = (entries[i].lead << 32 ^ OPH_SIGN_BIT) | (type == &PyLong_Type ? (uint32_t)lead ^ OPH_SIGN_BIT >> 32 : lead >> 32);
+    }
+}
+
 int oph_record_is_less(PyObject *left, PyObject *right)
 {
     PyObject *fields[2][OPH_MOST_COMPARED_FIELDS];
@@ -113,6 +130,7 @@ static int oph_sort_plainly(PyObject **items, PyObject **keys, size_t count, int
         sorter.is_unordered = !oph_lead_of(part, type, &lead);
         entries[i].lead = lead;
     }
+    if (!sorter.is_unordered && tuple_type && type == &PyLong_Type) oph_lead_by_two_parts(entries, keys, count);
     if (!sorter.is_unordered) oph_merge_sort(&sorter, entries, count);
     if (!sorter.is_unordered) {
         for (size_t i = 0; i < count; i++) entries[i].lead = oph_object_word(items[entries[i].index]);

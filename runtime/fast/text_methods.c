@@ -23,8 +23,16 @@ OPH_INLINE int oph_apply_text_method(PyMethodDef **known, const char *name, PyOb
     }
 OPH_TEXT_METHODS(OPH_DEFINE_TEXT_METHOD)
 
+/* Most calls of `replace` find nothing, and give the text itself. */
+OPH_INLINE int oph_surely_lacks(PyObject *text, PyObject *part)
+{
+    int64_t first = oph_text_length(part) ? oph_text_item(part, 0) : 256;
+    return first < 256 && oph_is_narrow_text(text) && !memchr(oph_narrow_bytes(text), (int)first, (size_t)oph_text_length(text));
+}
+
 int oph_text_replace(PyObject *text, PyObject *old, PyObject *replacement, PyObject **result)
 {
+    if (oph_surely_lacks(text, old)) return *result = Py_NewRef(text), 1;
     return (*result = PyUnicode_Replace(text, old, replacement, -1)) || (PyErr_Clear(), 0);
 }
 #endif

@@ -168,7 +168,9 @@ OPH_INLINE int oph_word_presume_float(oph_word word, double *value)
     return word & 1 ? oph_exact_double(oph_untag_int(word), value) : oph_is_object_word(word) && oph_presume_float((PyObject *)word, value);
 }
 
-OPH_INLINE int oph_word_is_int(oph_word word) { return oph_is_object_word(word) ? oph_is_int((PyObject *)word) : (int)(word & 1); }
+/* For what has been unboxed as a real. These ask what the guard has asked, so that the C compiler knows the answer. */
+#define oph_real_is_int(object) (!oph_is_float(object))
+OPH_INLINE int oph_word_is_int(oph_word word) { return (word & 3) != 2 && ((word & 1) || oph_real_is_int((PyObject *)word)); }
 
 /* ---- Boxing. `box` is an owned word that may already be the number's object. ---- */
 

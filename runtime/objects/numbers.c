@@ -1,7 +1,7 @@
 /* Boxing, with a few dead numbers kept for reuse. */
 
 #if OPH_FAST && !defined(Py_REF_DEBUG)
-#define OPH_SPARE_NUMBERS 64
+#define OPH_SPARE_NUMBERS 512
 #else
 #define OPH_SPARE_NUMBERS 0
 #endif
@@ -23,33 +23,49 @@ static struct {
 
 PyLongObject *oph_zero;
 
+#if OPH_SPARE_NUMBERS
+/* With room for two digits, which are yet to be written. */
+OPH_INLINE PyObject *oph_allocate_int(void)
+{
+    PyObject *number = PyObject_Malloc(sizeof(PyVarObject) + 2 * sizeof(digit));
+    if (!number) return PyErr_NoMemory();
+    memset(number, 0, sizeof *number);
+    number->ob_refcnt = 1;
+    oph_type(number) = &PyLong_Type;
+    return number;
+}
+
+/* For any int but a small one, unless the allocator is watched. */
+static OPH_NOINLINE PyObject *oph_box_other_int(int64_t value)
+{
+    uint64_t magnitude = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    int is_long = magnitude >> PyLong_SHIFT != 0;
+    if (magnitude >> 2 * PyLong_SHIFT) return PyLong_FromLongLong(value);
+    PyObject *number = is_long && oph_spare_long_ints[2].count ? oph_spare_long_ints[2].objects[--oph_spare_long_ints[2].count]
+                       : !is_long && oph_spare_ints.count      ? oph_spare_ints.objects[--oph_spare_ints.count]
+                                                               : oph_allocate_int();
+    if (!number) return NULL;
+    digit *digits = (digit *)((PyVarObject *)number + 1);
+    oph_set_digit_count(number, 1 + is_long, value < 0);
+    digits[is_long] = (digit)(magnitude >> PyLong_SHIFT);
+    digits[0] = (digit)magnitude & PyLong_MASK;
+    return number;
+}
+#endif
+
 PyObject *oph_box_int(int64_t value)
 {
 #if OPH_SPARE_NUMBERS
     if (oph_is_small_int(value)) return Py_NewRef(oph_small_int(value));
     if (oph_allocator_is_watched()) return PyLong_FromLongLong(value);
-    if (oph_spare_ints.count && oph_is_one_large_digit(value)) {
-        PyObject *number = oph_spare_ints.objects[--oph_spare_ints.count];
-        oph_set_digit_count(number, 1, 0);
-        oph_digits(number)[0] = (digit)value;
-        return number;
-    }
-    if (value >= PyLong_BASE && value >> 2 * PyLong_SHIFT == 0 && oph_spare_long_ints[2].count) {
-        PyObject *number = oph_spare_long_ints[2].objects[--oph_spare_long_ints[2].count];
-        oph_set_digit_count(number, 2, 0);
-        for (int i = 0; i < oph_digit_count(number); i++) oph_digits(number)[i] = (digit)(value >> i * PyLong_SHIFT) & PyLong_MASK;
-        return number;
-    }
-    if (oph_spare_ints.count && value < 0 && value > -(int64_t)PyLong_BASE) {
-        PyObject *number = oph_spare_ints.objects[--oph_spare_ints.count];
-        oph_set_digit_count(number, 1, 1);
-        oph_digits(number)[0] = (digit)-value;
-        return number;
-    }
-#elif OPH_THREADED
-    if (oph_is_small_int(value)) return oph_small_int(value);
+    if (!oph_spare_ints.count || !oph_is_one_large_digit(value)) return oph_box_other_int(value);
+    PyObject *number = oph_spare_ints.objects[--oph_spare_ints.count];
+    oph_set_digit_count(number, 1, 0);
+    oph_digits(number)[0] = (digit)value;
+    return number;
+#else
+    return OPH_THREADED && oph_is_small_int(value) ? oph_small_int(value) : PyLong_FromLongLong(value);
 #endif
-    return PyLong_FromLongLong(value);
 }
 
 #if OPH_FAST

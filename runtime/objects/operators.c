@@ -80,6 +80,19 @@ static OPH_NOINLINE PyObject *oph_apply_method(PyObject *left, PyObject *right, 
 #define oph_apply_method(left, right, taken, apply, operation) oph_apply_operator(left, right, taken, apply)
 #endif
 
+#if OPH_FAST
+/* `array += bytes`. */
+static PyObject *oph_extend_bytearray(PyObject *array, PyObject *bytes)
+{
+    Py_ssize_t size = oph_size(array), more = oph_size(bytes);
+    if (!oph_bytearray_has_room(array, more)) return PyNumber_InPlaceAdd(array, bytes);
+    /* Both end in a NUL. */
+    memcpy(((PyByteArrayObject *)array)->ob_start + size, PyBytes_AS_STRING(bytes), (size_t)more + 1);
+    oph_size(array) = size + more;
+    return Py_NewRef(array);
+}
+#endif
+
 OPH_INLINE binaryfunc oph_int_operator(int operation)
 {
     const PyNumberMethods *ints = PyLong_Type.tp_as_number;
@@ -131,6 +144,9 @@ OPH_INLINE PyObject *oph_operate(int is_in_place, int operation, PyObject *left,
         return oph_drop_all_taken((PyObject *[]){left, right}, taken), text;
     }
 #if OPH_FAST
+    else if (operation == OPH_ADD && is_in_place && PyByteArray_CheckExact(left) && PyBytes_CheckExact(right)) {
+        apply = oph_extend_bytearray;
+    }
     else if (operation <= OPH_DIVIDE && (oph_is_numpy_number(left) || oph_is_numpy_number(right))) {
         return oph_apply_to_scalars(left, right, taken, apply, "+-*/"[operation & 3]);
     }
@@ -202,10 +218,12 @@ PyObject *oph_negate(PyObject *operand, unsigned taken)
 PyObject *oph_extend_text(PyObject *left, PyObject *right)
 {
     Py_ssize_t length = PyUnicode_GET_LENGTH(left), more = PyUnicode_GET_LENGTH(right);
-    if ((OPH_THREADED ? !oph_is_unshared(left) : Py_REFCNT(left) != 1) || left == right || !length || !more || more > PY_SSIZE_T_MAX - length ||
+    /* Copying into a spare is quicker than resizing. */
+    int fits_a_spare = OPH_KEEPS_SPARES && length <= OPH_LONGEST_SPARE_TEXT - more && PyUnicode_IS_COMPACT_ASCII(left);
+    if (fits_a_spare || (OPH_THREADED ? !oph_is_unshared(left) : Py_REFCNT(left) != 1) || left == right || !length || !more || more > PY_SSIZE_T_MAX - length ||
         PyUnicode_MAX_CHAR_VALUE(right) > PyUnicode_MAX_CHAR_VALUE(left)) {
         PyObject *joined = oph_join_texts(left, right);
-        if (joined) OPH_THREADED ? oph_decref(left) : Py_DECREF(left);
+        if (joined) oph_decref(left);
         return joined;
     }
     /* Unlike PyUnicode_Append, this leaves the text as it was if memory runs out. */

@@ -108,6 +108,13 @@ OPH_QUICK_CALL(text_join)
     return (void)f, count == 1 && PyUnicode_Check(self) && oph_is_plain_sequence(args[0]) ? oph_join_sequence(self, args[0]) : OPH_DECLINED;
 }
 
+OPH_QUICK_CALL(text_replace)
+{
+    if (count != 2 || !PyUnicode_CheckExact(self) || !PyUnicode_CheckExact(args[0]) || !PyUnicode_CheckExact(args[1])) return OPH_DECLINED;
+    PyObject *text;
+    return (void)f, oph_text_replace(self, args[0], args[1], &text) ? text : OPH_DECLINED;
+}
+
 /* For ASCII text, less its white space or the characters of another. */
 static PyObject *oph_strip_ascii(PyObject *text, PyObject **args, Py_ssize_t count, int at_start, int at_end)
 {
@@ -131,34 +138,28 @@ OPH_QUICK_CALL(int_bit_length)
     return count == 0 && PyLong_Check(self) ? oph_int_object(0, oph_bit_length(self)) : OPH_DECLINED;
 }
 
-/* A method of a deque that runs no code but finalizers is called as it is, without a frame. */
-static PyTypeObject *oph_deque_type;
-#define OPH_DEQUE_METHODS(METHOD) METHOD(append, 1) METHOD(appendleft, 1) METHOD(pop, 0) METHOD(popleft, 0)
-
-#define OPH_DEFINE_DEQUE_CALL(name, arity) \
-    static PyCFunction oph_deque_##name; \
-    OPH_QUICK_CALL(deque_##name) \
+#define OPH_DEQUE_CALLS(append, pop, end) \
+    OPH_QUICK_CALL(deque_##append) \
     { \
-        return (void)f, count == arity && Py_IS_TYPE(self, oph_deque_type) && (arity || oph_size(self)) ? oph_deque_##name(self, arity ? args[0] : NULL) : OPH_DECLINED; \
+        if (count != 1 || !oph_has_class(self, oph_deque_class) || !oph_deque_reserve(self, end)) return OPH_DECLINED; \
+        return (void)f, oph_xdecref(oph_deque_push(self, end, Py_NewRef(args[0]))), Py_NewRef(Py_None); \
+    } \
+    OPH_QUICK_CALL(deque_##pop) \
+    { \
+        return (void)f, (void)args, count == 0 && oph_has_class(self, oph_deque_class) && oph_size(self) ? oph_deque_take(self, end) : OPH_DECLINED; \
     }
-OPH_DEQUE_METHODS(OPH_DEFINE_DEQUE_CALL)
+OPH_DEQUE_CALLS(append, pop, OPH_RIGHT_END)
+OPH_DEQUE_CALLS(appendleft, popleft, OPH_LEFT_END)
 
 static void oph_learn_regular_expressions(PyTypeObject *type);
 
-static OPH_COLD void oph_learn_deques(PyTypeObject *type)
-{
-    oph_deque_type = (PyTypeObject *)Py_NewRef(type);
-#define OPH_ADD_DEQUE_CALL(name, arity) \
-    const PyMethodDef *name = oph_find_definition(type->tp_methods, #name); \
-    if (name && name->ml_flags == (arity ? METH_O : METH_NOARGS)) \
-        oph_deque_##name = name->ml_meth, oph_add_quick_calls(type->tp_methods, (const oph_quick_row[]){OPH_QUICK_ROW(deque, name), {0}});
-    OPH_DEQUE_METHODS(OPH_ADD_DEQUE_CALL)
-}
-
 static void oph_meet_builtin_class(PyTypeObject *type)
 {
+    static const oph_quick_row of_deques[] = {
+        OPH_QUICK_ROW(deque, append), OPH_QUICK_ROW(deque, appendleft), OPH_QUICK_ROW(deque, pop), OPH_QUICK_ROW(deque, popleft), {0},
+    };
     if (!(type->tp_flags & Py_TPFLAGS_IMMUTABLETYPE)) return;
-    if (!oph_deque_type && strcmp(type->tp_name, "collections.deque") == 0) oph_learn_deques(type);
+    if (oph_learn_deque_class(type)) oph_add_quick_calls(type->tp_methods, of_deques);
     if (!oph_islice_type && strcmp(type->tp_name, "itertools.islice") == 0) oph_learn_islice(type);
     if (!oph_pattern_type && strcmp(type->tp_name, "re.Pattern") == 0) oph_learn_regular_expressions(type);
 }
@@ -175,7 +176,7 @@ static OPH_COLD void oph_add_quick_builtins(void)
     };
     static const oph_quick_row of_texts[] = {
         OPH_QUICK_ROW(text, startswith), OPH_QUICK_ROW(text, endswith), OPH_QUICK_ROW(text, join), OPH_QUICK_ROW(text, strip),
-        OPH_QUICK_ROW(text, lstrip), OPH_QUICK_ROW(text, rstrip), {0},
+        OPH_QUICK_ROW(text, lstrip), OPH_QUICK_ROW(text, rstrip), OPH_QUICK_ROW(text, replace), {0},
     };
     static const oph_quick_row of_lists[] = {OPH_QUICK_ROW(list, append), OPH_QUICK_ROW(list, pop), {0}};
     static const oph_quick_row of_sets[] = {OPH_QUICK_ROW(set, add), {0}}, of_ints[] = {OPH_QUICK_ROW(int, bit_length), {0}};

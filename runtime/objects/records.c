@@ -147,7 +147,7 @@ OPH_INLINE Py_hash_t oph_known_enum_hash(PyObject *object)
 }
 
 /* Borrows the fields that an instance of a dataclass compares. Returns their number, or -1 for any other object. */
-static int oph_record_fields(PyObject *object, int purpose, PyObject **fields)
+OPH_INLINE int oph_record_fields(PyObject *object, int purpose, PyObject **fields)
 {
     PyTypeObject *type = Py_TYPE(object);
     oph_record *record = oph_record_of(type);
@@ -161,11 +161,11 @@ static int oph_record_fields(PyObject *object, int purpose, PyObject **fields)
     }
     if (!record->count || (purpose == OPH_TO_HASH && !record->is_hashed) || (purpose == OPH_TO_ORDER && !record->is_ordered) ||
         !(record->has_slots || oph_has_values(object))) return -1;
-    for (int i = 0; i < record->count; i++) {
-        fields[i] = record->has_slots ? *(PyObject **)((char *)object + record->places[i]) : oph_values(object)[record->places[i]];
-        if (!fields[i]) return -1;
-    }
-    return record->count;
+    const char *start = record->has_slots ? (char *)object : (char *)oph_values(object);
+    int count = record->count, scale = record->has_slots ? 1 : sizeof(PyObject *);
+    for (int i = 0; i < count; i++)
+        if (!(fields[i] = *(PyObject *const *)(start + record->places[i] * scale))) return -1;
+    return count;
 }
 #else
 #define oph_known_enum_hash(object) (-1)

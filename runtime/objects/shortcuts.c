@@ -93,7 +93,7 @@ int oph_take_shortcut(oph_frame *f, int shortcut, PyObject *callable, PyObject *
     case OPH_ALL:
         return count == 1 && (number = shortcut == OPH_ANY ? oph_any(args[0]) : oph_all(args[0]), *result = oph_flag_object(number), 1);
     case OPH_SUM:
-        return count == 1 && (oph_is_generator(args[0]) || oph_is_simple_map(args[0])) && (*result = oph_take_word(oph_sum(f, callable, args[0])), 1);
+        return count == 1 && (*result = oph_take_word(oph_sum(f, callable, args[0])), 1);
     case OPH_TEXT_FORMAT:
         return oph_format_fields_simply(args[0], args + 1, count - 1, result);
     case OPH_TEXT_JOIN:

@@ -118,12 +118,19 @@
 #define OPH_ONCE
 #endif
 
+/* Marks a fast body that is not OPH_LIGHT. From 12, gcc's -O2 would pack pairs of its numbers into vectors, which costs more than it saves. */
+#if OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__) && __GNUC__ >= 12
+#define OPH_SCALAR __attribute__((optimize("no-tree-slp-vectorize")))
+#else
+#define OPH_SCALAR
+#endif
+
 /* Marks a body that mostly calls the runtime, which gcc's -O1 compiles as well as -O2 in half the time.
    With the feedback of `ophid train`, it does not. */
 #if OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__) && !defined(OPH_HAS_FEEDBACK)
 #define OPH_LIGHT __attribute__((optimize("O1", "fp-contract=off")))
 #else
-#define OPH_LIGHT
+#define OPH_LIGHT OPH_SCALAR
 #endif
 
 /* Whether caches and borrowed references may rely on the GIL, and on 64-bit words. */

@@ -19,7 +19,7 @@ const HEADERS: &[(&str, &str)] = &parts![
     "os/platform.h", "os/windows.h", "core/base.h", "cpython/frames.h", "cpython/data_stack.h", "cpython/layouts.h", "cpython/monitoring.h",
     "cpython/allocator.h", "free_threaded/borrowing.h", "objects/spares.h", "cpython/collector.h", "objects/shortcuts.h", "source/places.h", "source/source.h", "core/module.h", "core/function.h", "core/frame.h", "generators/generator.h", "tracing/tracing.h",
     "core/globals.h", "objects/numbers.h", "objects/operators.h", "objects/containers.h", "objects/ndarrays.h", "objects/attributes.h", "core/calls.h", "objects/special_methods.h",
-    "fast/words.h", "fast/arithmetic.h", "fast/complex.h", "fast/items.h", "cpython/arrays.h", "fast/text.h", "fast/instances.h",
+    "fast/words.h", "fast/arithmetic.h", "fast/complex.h", "fast/items.h", "cpython/arrays.h", "cpython/deques.h", "fast/text.h", "fast/instances.h",
     "fast/frames.h", "fast/callees.h", "fast/unpushed.h", "fast/homes.h", "fast/exits.h", "fast/lean.h", "free_threaded/lists.h", "free_threaded/primitives.h",
     "core/names.h", "core/classes.h", "objects/displays.h", "core/exceptions.h", "core/imports.h", "core/patterns.h", "core/annotations.h",
     "training/observe.h",
@@ -28,7 +28,7 @@ const HEADERS: &[(&str, &str)] = &parts![
 /// They share one translation unit, so their static names must differ.
 #[rustfmt::skip]
 const SOURCES: &[(&str, &str)] = &parts![
-    "core/base.c", "cpython/layouts.c", "free_threaded/loans.c", "cpython/shared_keys.c", "cpython/iterators.c",
+    "core/base.c", "cpython/layouts.c", "free_threaded/loans.c", "cpython/shared_keys.c", "cpython/iterators.c", "cpython/deques.c",
     "free_threaded/lists.c", "free_threaded/classes.c",
     "cpython/allocator.c", "cpython/sre.c", "objects/quick_calls.c", "objects/numbers.c", "objects/long_ints.c", "cpython/spares.c",
     "objects/ndarrays.c", "objects/containers.c", "objects/slices.c", "objects/formatting.c", "objects/format_strings.c", "objects/operators.c",

@@ -6,9 +6,16 @@ use std::collections::{HashMap, HashSet};
 use crate::ir::primitives::{Effect, Fails, Primitive, fast as p};
 use crate::ir::*;
 
-static LOCKING: [&Primitive; 5] =
-    [&p::FIELD_PLACE, &p::FIELD_PLACE_AT, &p::ITEM_TO_SET, &p::CELL_TO_SET, &p::LIST_RESERVE];
-static UNLOCKING: [&Primitive; 4] = [&p::STORE_INT, &p::STORE_FLOAT, &p::EXCHANGE, &p::LIST_PUSH];
+static LOCKING: [&Primitive; 6] = [
+    &p::FIELD_PLACE,
+    &p::FIELD_PLACE_AT,
+    &p::ITEM_TO_SET,
+    &p::CELL_TO_SET,
+    &p::LIST_RESERVE,
+    &p::DEQUE_RESERVE,
+];
+static UNLOCKING: [&Primitive; 5] =
+    [&p::STORE_INT, &p::STORE_FLOAT, &p::EXCHANGE, &p::LIST_PUSH, &p::DEQUE_PUSH];
 static COPYING: [&Primitive; 3] = [&p::DICT_FIND, &p::DICT_SEEK, &p::SET_SEEK];
 /// Each with the argument that is the result of the copying.
 static READING_COPY: [(&Primitive, usize); 4] =

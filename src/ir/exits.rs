@@ -16,6 +16,7 @@ pub enum Exact {
     ByteArray,
     Dict,
     Set,
+    Deque,
     NoneType,
     /// Either of the first two.
     Sequence,
@@ -31,6 +32,7 @@ impl Exact {
             Exact::ByteArray => "&PyByteArray_Type",
             Exact::Dict => "&PyDict_Type",
             Exact::Set => "&PySet_Type",
+            Exact::Deque => "oph_deque_class",
             Exact::NoneType => "OPH_NONE_TYPE",
             Exact::Sequence => unreachable!("it stands for two classes"),
         })
@@ -46,6 +48,7 @@ impl Exact {
             Exact::ByteArray => "bytearray",
             Exact::Dict => "dict",
             Exact::Set => "set",
+            Exact::Deque => "deque",
             Exact::NoneType => "None",
             Exact::Sequence => "sequence",
         }

@@ -14,6 +14,7 @@ const STR: Takes = Class(Exact::Str);
 const LIST: Takes = Class(Exact::List);
 const DICT: Takes = Class(Exact::Dict);
 const SET: Takes = Class(Exact::Set);
+const DEQUE: Takes = Class(Exact::Deque);
 const RECEIVER: Gives = Argument(0);
 const ITEM: Gives = Item(&RECEIVER);
 const ENTRY: Gives = Of(Record, &[ITEM, Gives::Value]);
@@ -44,6 +45,10 @@ pub static ROWS: &[Row] = &[
     row("list.append", &[LIST, Any], Gives::Unknown, Rule::Append),
     row("list.pop", &[LIST], ITEM, Primitive(&p::LIST_POP)),
     row("bytearray.append", &[Class(Exact::ByteArray), Index], Gives::Unknown, Primitive(&p::BYTEARRAY_APPEND)),
+    row("deque.append", &[DEQUE, Any], Gives::Unknown, Rule::AppendAt("OPH_RIGHT_END")),
+    row("deque.appendleft", &[DEQUE, Any], Gives::Unknown, Rule::AppendAt("OPH_LEFT_END")),
+    row("deque.pop", &[DEQUE], ITEM, Primitive(&p::DEQUE_POP)),
+    row("deque.popleft", &[DEQUE], ITEM, Primitive(&p::DEQUE_POP_LEFT)),
     hint("list.pop list.popleft set.pop bytearray.pop", ITEM),
     hint("list.copy dict.copy set.copy set.union set.intersection set.difference", RECEIVER),
     hint("list.index list.count", Gives::Int),

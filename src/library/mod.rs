@@ -139,6 +139,8 @@ pub enum Rule {
     /// Makes a list, a tuple or a set of the items.
     Collect(Exact),
     Append,
+    /// To the end of a deque that has this name in the runtime.
+    AppendAt(&'static str),
     DictGet,
     View(View),
 }

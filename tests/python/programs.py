@@ -14,13 +14,14 @@ OPENING = """\
 fuel = 14
 b = 5; c = 70000; y = 0.25; t = "k"; w = v; o = None; p = None; r = Row(1); q = (1, 0.5)
 g = Bag(2); z = 1 - 2j; spare: list[int] = []; span = range(1, 4)
+queue: deque[int] = deque(items, 5)
 words: list[str] = [s + "!", s + "?"]; seen: set[int] = {1}; grid: dict[tuple[int, int], int] = {}
 """
 RESULTS = """a, b, c, x, y, t, w, words, seen, grid; a, b, c, y, r, q, o, p; b, y; c; <float>;
-    <vec>; effect(late); o; g, spare; z, y"""
+    <vec>; effect(late); o; g, spare; z, y; queue"""
 # Each function has a small one beside it to inline, which may use only these of its variables.
 HELPER_SIGNATURE = "b: int, c, y: float, w: Vec, o, items: list[int]"
-BEYOND_HELPER = r"\b([agxstvprqz]|spare|span|reals|table|data|words|seen|grid|fuel|late|HELPER)\b"
+BEYOND_HELPER = r"\b([agxstvprqz]|spare|span|reals|table|data|words|seen|grid|queue|fuel|late|HELPER)\b"
 
 # For each sort, the leaves and then the other forms, separated by semicolons.
 EXPRESSIONS = {
@@ -52,7 +53,8 @@ EXPRESSIONS = {
         nine(<int>, b, c, 1, 2, 3, 4, <int>, <int>); <vec>.STEPS[<index>]; s.find(t, <int>);
         getattr(<object>, "n", <int>); <str>.rfind(<str>); twice(more=<int>, n=<int>);
         <vec>.scaled(*[<int>]); twice(<int>, **{"more": <int>}); <vec>.triple(<int>, **{});
-        (<int> * <int> * MASK >> 70); sum(k for k in islice(items, <int> & 3, None))""",
+        (<int> * <int> * MASK >> 70); sum(k for k in islice(items, <int> & 3, None));
+        queue.popleft(); queue.pop(); len(queue); sum(items); leaves(<int> & 3, <int>)""",
     ),
     "index": ("0; 1; -1; 2", "<int> & 3; <int> % 3; -1"),
     "float": (
@@ -134,7 +136,7 @@ STATEMENTS = """<i> = <int>; <i> = <int>; <i> += <int>; <i> ^= <int>; <f> = <flo
     g.held.append(<int>); spare = []; spare.append(<int>); w.size = <int>; nested(<int>, 1);
     items.sort(key=lambda k: k % 7); grid[<i>, <i>] = <int>; z = <complex>; z += <complex>;
     o = z; items[1:2] = [<int>]; items[:] = items[::-1]; items[:2] = items[1::-1];
-    span = range(<int> % 5)"""
+    span = range(<int> % 5); queue.append(<int>); queue.appendleft(<int>)"""
 PATTERNS = """Row(b, y); Row(x=y); Named(c); Vec(n=b) if <bool>; Sub(); Box(first=p); int(); (b, y);
     Bag(c, spare); None"""
 YIELDS = "yield <int>; yield <object>; yield <object>, <int>; o = yield y; yield from count(b)"
@@ -233,6 +235,7 @@ class Writer:
             return text
 
         choices = [STATEMENTS, STATEMENTS, "if <bool>: return <int>", "if <bool>: w = <vec>"]
+        choices += ["while b % 3 == 1: b += 1"]
         body = [line(text) for text in self.chance.sample(choices, self.chance.randrange(4))]
         body = ["global counter", *body, line("return <int>")]
         return [f"\n\ndef HELPER({HELPER_SIGNATURE}) -> int:", *indented(body)]

@@ -88,7 +88,10 @@ fn size_of_sources(modules: &[(Module, Vec<u8>)]) -> u64 {
 /// own distribution count, as the others may be anybody's and are seldom compiled.
 fn imported_siblings<'a>(folder: &Path, sources: impl Iterator<Item = &'a [u8]>) -> Vec<PathBuf> {
     let top_level = |module: &'a [u8]| {
-        let name = module.trim_ascii_start().split(|byte| byte.is_ascii_whitespace() || b".;".contains(byte)).next()?;
+        let name = module
+            .trim_ascii_start()
+            .split(|byte| byte.is_ascii_whitespace() || b".;".contains(byte))
+            .next()?;
         std::str::from_utf8(name)
             .ok()
             .filter(|name| !name.is_empty() && name.chars().all(unicode_ident::is_xid_continue))

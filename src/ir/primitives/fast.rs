@@ -59,6 +59,8 @@ primitives! {
     RESERVE: pure reserve(), .writes();
     PUSH: pure push(), .writes();
     CLOSE: pure close(), .writes();
+    FRAME_IS_UNSEEN: guard frame_is_unseen();
+    GIVE_BACK: pure give_back(), .writes();
     NOTHING_IS_PENDING: guard nothing_is_pending();
     IS_UNWATCHED: guard is_unwatched(Pointer, Int);
     IS_UNWATCHED_TOO: guard is_unwatched_too(Pointer, Int);
@@ -146,7 +148,7 @@ primitives! {
     UNBOX_BOOL: guard unbox_bool(Object) -> Flag;
     FLOAT_VALUE: pure float_value(Object) -> Float;
     SHORT_INT_VALUE: pure compact_value(Object) -> Int;
-    OBJECT_IS_INT: pure is_int(Object) -> Flag;
+    OBJECT_IS_INT: pure real_is_int(Object) -> Flag;
     WORD_INT: guard word_int(Word) -> Int;
     WORD_UINT: guard word_uint(Word) -> UInt;
     WORD_FLOAT: guard word_float(Word) -> Float;
@@ -336,6 +338,14 @@ primitives! {
     ARRAY_FLOAT: guard array_float(Object, Int) -> Float;
     SET_ARRAY_INT: guard set_array_int(Object, Int, Int), .writes();
     SET_ARRAY_FLOAT: guard set_array_float(Object, Int, Float), .writes();
+
+    // cpython/deques.h
+    IS_DEQUE: guard is_deque(Object);
+    DEQUE_TRUTH: guard deque_truth(Object) -> Flag;
+    DEQUE_RESERVE: guard deque_reserve(Object, Int);
+    DEQUE_PUSH: pure deque_push(Object, Int, Object) -> Object, .stealing(2).writes();
+    DEQUE_POP: lookup deque_pop(Object) -> Object, .owned().effect(Effect::Removes);
+    DEQUE_POP_LEFT: lookup deque_popleft(Object) -> Object, .owned().effect(Effect::Removes);
 
     // fast/text.h
     TEXT_HAS_CHAR: pure text_has_char(Object, Int) -> Flag;

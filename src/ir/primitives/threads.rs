@@ -11,7 +11,7 @@ use super::Primitive;
 
 const SAFE: &[&str] = &[
     // fast/frames.h
-    "holds can_reserve reserve push close nothing_is_pending is_unwatched is_unwatched_too assumptions_hold shares_module assumed \
+    "holds can_reserve reserve push close frame_is_unseen give_back nothing_is_pending is_unwatched is_unwatched_too assumptions_hold shares_module assumed \
      global_at closure_cell default keyword_default is_starting take_local keep yield_word is_consumed \
      was_consumed take_sent next_word",
     // fast/callees.h
@@ -29,7 +29,7 @@ const SAFE: &[&str] = &[
      saved_object fall_back leave",
     // fast/words.h
     "unbox_int unbox_uint unbox_float unbox_real presume_float word_presume_float unbox_bool float_value \
-     compact_value is_int word_int word_uint word_float word_real word_bool word_object word_is_int \
+     compact_value real_is_int word_int word_uint word_float word_real word_bool word_object word_is_int \
      word_is_none bool int_object uint_object float_object real_object char_object box_word take_word tag_int \
      tag_float tag_real small_word object_word box_of_word either_word retain_word retain_singleton \
      release_word int_word float_word real_word spread_item spread_tuple take_tuple take_items taken_item \
@@ -54,6 +54,8 @@ const SAFE: &[&str] = &[
      range_has_next dict_find dict_get mapping_item table_has dict_store dict_seek set_seek set_entry \
      dict_entry set_has sequence_has same_instance empty_list empty_dict empty_set set_insert known_instance \
      known_instance_unless is_instance any all sum heap_push heap_pop",
+    // cpython/deques.h
+    "is_deque deque_truth deque_reserve deque_push deque_pop deque_popleft",
     // fast/text.h
     "text_has_char frozen_set_has_char has_char text_has starts_with ends_with text_to_char texts_differ \
      text_order only_char code_point join_texts extend_text add_over int_text char_isdigit char_isalpha \

@@ -52,15 +52,15 @@ impl Engine<'_> {
         self.here.checkpoint
     }
 
-    /// Sends the guards that follow, until the next effect, to `exit`.
-    pub(super) fn start_with_exit(&mut self, exit: BlockId) {
+    /// Sends the guards that follow, until the next effect, to `exit`. Returns their checkpoint.
+    pub(super) fn start_with_exit(&mut self, exit: BlockId) -> usize {
         self.checkpoints.push(Checkpoint {
             position: self.position(),
             state: State::default(),
             exit: Some(exit),
             is_used: false,
         });
-        self.here.checkpoint = Some(self.checkpoints.len() - 1);
+        *self.here.checkpoint.insert(self.checkpoints.len() - 1)
     }
 
     /// Goes on in a generator's generic body, where that was suspended.

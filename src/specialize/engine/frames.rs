@@ -1,7 +1,7 @@
 //! Makes as much of the frame as each path needs; see `runtime/fast/frames.h`.
 
-use super::Engine;
-use super::state::Frame;
+use super::state::{Frame, Homes};
+use super::{Engine, Path};
 use crate::ir::primitives::fast as p;
 
 impl Engine<'_> {
@@ -41,6 +41,19 @@ impl Engine<'_> {
             self.compute(&p::PUSH, &[]);
         }
         is_ready
+    }
+
+    /// Ends a frame that was reserved since `before`, so that paths which need none can join this one. That would lose a
+    /// variable which only its home has. A frame that somebody has seen must last, so then the generic body takes over.
+    pub(super) fn give_back_frame(&mut self, before: &Path) {
+        let state = &self.here.state;
+        if before.state.frame == Frame::Absent && state.frame != Frame::Absent && state.homes.retired == 0 {
+            self.guard(&p::FRAME_IS_UNSEEN, &[]);
+            self.compute(&p::GIVE_BACK, &[]);
+            self.commit();
+            self.here.state.frame = Frame::Absent;
+            self.here.state.homes = Homes { waiting: self.here.state.homes.waiting, ..before.state.homes };
+        }
     }
 
     /// Ends the frame of a call that returns.

@@ -1,6 +1,6 @@
 //! Reads a callee's body in place of a call, and takes back what does not work out.
 
-use super::state::{Kind, ValueId};
+use super::state::{Frame, Kind, ValueId};
 use super::{Engine, Path};
 use crate::facts::{Hint, Place};
 use crate::ir::primitives::{Fails, Meaning};
@@ -38,10 +38,16 @@ impl Engine<'_> {
 
     pub fn may_inline(&self, id: FuncId) -> bool {
         self.usage_of(id).is_some_and(Usage::is_small)
-            && (!self.is_neighbour(id) || may_inline_elsewhere(&self.module().functions[id]))
-            && self.knowledge.module.functions[id].kind == FunctionKind::Plain
-            && self.has_room_to_inline()
+            && self.may_copy(id)
             && self.stack.iter().all(|&(outer, _)| outer != id)
+    }
+
+    /// Whether ops of the function may stand here, whatever its size.
+    pub(super) fn may_copy(&self, id: FuncId) -> bool {
+        let function = &self.module().functions[id];
+        function.kind == FunctionKind::Plain
+            && (!self.is_neighbour(id) || may_inline_elsewhere(function))
+            && self.has_room_to_inline()
     }
 
     pub fn has_room_to_inline(&self) -> bool {
@@ -58,7 +64,7 @@ impl Engine<'_> {
         let result = try_it(self).filter(|_| !self.cannot_inline);
         (self.cannot_inline, self.has_left) = (false, false);
         if result.is_none() {
-            self.fast.body.blocks[here.block].ops.truncate(length);
+            self.cut_back(here.block, length);
             self.diverted.truncate(diverted);
             self.fast.assumptions.truncate(assumed.0);
             self.fast.assumed_functions.truncate(assumed.1);
@@ -121,6 +127,9 @@ impl Engine<'_> {
     /// Joins the paths on which a method was inlined with the current one, on which it was called. `before` is the path
     /// from which they all came.
     pub fn join_dispatch(&mut self, mut paths: Vec<Path>, before: &Path) -> ValueId {
+        if paths.iter().all(|path| path.state.frame == Frame::Absent) {
+            self.give_back_frame(before);
+        }
         let mut known = before.state.lookups.clone();
         known.retain(|lookup| paths.iter().all(|path| path.state.lookups.contains(lookup)));
         self.recheck_fields(&known);

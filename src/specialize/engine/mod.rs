@@ -3,6 +3,7 @@
 //! It keeps the books on references, exits and the frame, so that a rule says only which guards and primitives it needs.
 
 mod assumptions;
+mod early_returns;
 mod entry;
 mod exits;
 mod fields;
@@ -30,6 +31,7 @@ use super::notes::Notes;
 use crate::facts::{Heat, Hint, Hints, Member, ModuleId, Observed, Summary};
 use crate::ir::primitives::{Primitive, fast as p};
 use crate::ir::*;
+use early_returns::EarlyPart;
 use exits::{Checkpoint, Exits};
 use fields::PlacedFields;
 pub use fields::storage_symbol;
@@ -73,6 +75,13 @@ pub struct Path {
     checkpoint: Option<usize>,
 }
 
+impl Path {
+    /// The start of a side path, to which the guards that followed this point lead.
+    fn continuing_in(&self, block: BlockId) -> Path {
+        Path { block, state: self.state.clone(), checkpoint: None }
+    }
+}
+
 pub struct Engine<'a> {
     knowledge: &'a Knowledge<'a>,
     rules: &'static Rules,
@@ -86,6 +95,7 @@ pub struct Engine<'a> {
     /// Set when the rest of the current block cannot be reached.
     has_left: bool,
     is_on_side_path: bool,
+    early_part: Option<EarlyPart>,
     /// From this depth on, no number needs its box: a fused loop that used one would have to make it, and so fail.
     boxless_depth: usize,
     /// Which op made each wrapped word.
@@ -130,6 +140,7 @@ impl<'a> Engine<'a> {
             cannot_inline: false,
             has_left: false,
             is_on_side_path: false,
+            early_part: None,
             boxless_depth: usize::MAX,
             wrapped: FxHashMap::default(),
             diverted: Vec::new(),
@@ -259,6 +270,13 @@ impl<'a> Engine<'a> {
 
     fn end(&mut self, control: Control) {
         self.fast.body.blocks[self.here.block].control = control;
+    }
+
+    /// Takes back all that follows the first ops of a block.
+    fn cut_back(&mut self, block: BlockId, length: usize) {
+        let block = &mut self.fast.body.blocks[block];
+        block.ops.truncate(length);
+        block.control = Control::Unreachable;
     }
 
     /// Adds a call, and returns its result, or null if it has none.

@@ -3,8 +3,8 @@
 //! The guards of the op lead to a *side path*, which runs the generic op and joins the fast body again. The price is that the
 //! code after the join must allow for unknown code, so this is for guards that may well fail every time.
 
+use super::Engine;
 use super::state::ValueId;
-use super::{Engine, Path};
 use crate::ir::primitives::fast as p;
 use crate::ir::*;
 use crate::specialize::notes::{Refusal, Ruling};
@@ -31,12 +31,11 @@ impl Engine<'_> {
         let (before, at, notes) = (self.here.clone(), self.position(), self.notes.clone());
         let (length, side) = (self.fast.body.blocks[before.block].ops.len(), self.block());
         self.compute(&p::START_SIDE_PATH, &[]);
-        self.start_with_exit(side);
-        let checkpoint = self.checkpoints.len() - 1;
+        let checkpoint = self.start_with_exit(side);
         let diverted = self.diverted.len();
         let result = rule(self).inspect_err(|_| {
             self.diverted.truncate(diverted);
-            self.fast.body.blocks[before.block].ops.truncate(length);
+            self.cut_back(before.block, length);
             (self.here, self.notes) = (before.clone(), notes);
         })?;
         self.commit();
@@ -49,7 +48,7 @@ impl Engine<'_> {
         }
         self.sweep();
         let (end, notes) = (self.position(), self.notes.clone());
-        let direct = self.switch_to(Path { block: side, checkpoint: None, ..before });
+        let direct = self.switch_to(before.continuing_in(side));
         self.move_to(at.block, at.index);
         self.is_on_side_path = true;
         self.generic(call, args, Refusal::NoRule);

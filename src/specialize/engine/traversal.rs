@@ -57,28 +57,36 @@ impl Engine<'_> {
                 let is_repeated = usage.in_loop.contains(block) && !usage.after_error.contains(block);
                 self.notes.weight = if is_repeated { LOOP_WEIGHT } else { 1 };
             }
-            if usage.headers.contains(block) {
+            if usage.headers.contains(block) && !self.is_in_early_part() {
                 let start = if self.depth() == 0 { self.open_loop(block) } else { self.open_fused_loop() };
                 walk.open_loops.insert(block, start);
             }
             while let Some(op) = body.blocks[block].ops.get(self.position().index).filter(|_| self.goes_on())
             {
-                let before = self.position();
-                (self.rules.op)(self, op);
-                if self.position() == before {
-                    self.advance();
-                }
-                if !self.has_left {
-                    self.sweep();
-                }
+                self.apply_rule(op);
                 self.follow_diverted(&mut walk);
             }
             if self.goes_on() {
                 (self.rules.control)(self, &body.blocks[block].control, &mut walk);
                 self.follow_diverted(&mut walk);
             }
+            if self.cannot_inline {
+                self.note_failed_block(block);
+            }
         }
         walk.returned
+    }
+
+    /// Reads the op at the current position, and moves past it.
+    pub(super) fn apply_rule(&mut self, op: &Op) {
+        let before = self.position();
+        (self.rules.op)(self, op);
+        if self.position() == before {
+            self.advance();
+        }
+        if !self.has_left {
+            self.sweep();
+        }
     }
 
     /// Sends a path to a block of the generic body, once the current op is done.
@@ -107,7 +115,7 @@ impl Engine<'_> {
     /// Ends the current path with a jump to a block of the generic body.
     pub fn go(&mut self, target: BlockId, walk: &mut Walk) {
         self.move_to(target, 0);
-        if self.usage().cold.contains(target) {
+        if self.usage().cold.contains(target) || self.is_left_to_the_call(target) {
             return self.leave();
         }
         self.sweep();

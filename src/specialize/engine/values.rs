@@ -22,6 +22,7 @@ pub fn exact_class(hint: &Hint) -> Option<Exact> {
         Hint::Of(Container::Sequence, _) => Some(Exact::Sequence),
         Hint::Of(Container::Dict, _) => Some(Exact::Dict),
         Hint::Of(Container::Set, _) => Some(Exact::Set),
+        Hint::Of(Container::Deque, _) => Some(Exact::Deque),
         _ => None,
     }
 }
@@ -117,6 +118,7 @@ impl Engine<'_> {
         if self[id].kind.exact() != Some(class) {
             match class {
                 Exact::Sequence => self.guard(&p::IS_SEQUENCE, &[object]),
+                Exact::Deque => self.guard(&p::IS_DEQUE, &[object]),
                 _ => self.guard(&p::HAS_CLASS, &[object, class.symbol()]),
             };
             self[id].kind = Kind::Object(Some(class));

@@ -7,7 +7,7 @@ use super::iteration::{entries, iterator_builtin, waits};
 use super::keys::dict_get;
 use super::operators::special_length;
 use super::rows::accepts;
-use super::sequences::{length, list_append};
+use super::sequences::{deque_append, length, list_append};
 use super::text::char_code;
 use crate::facts::Hint;
 use crate::ir::exits::Exact;
@@ -117,6 +117,7 @@ fn apply(engine: &mut Engine, call: &Call, row: &Row, args: &[ValueId]) -> Rulin
             return extreme(engine, call, relation, args).ok_or(Refusal::OperandTypes);
         }
         (Rule::Append, _) => return Ok(list_append(engine, args[0], args[1])),
+        (Rule::AppendAt(end), _) => return Ok(deque_append(engine, args[0], Operand::Symbol(end), args[1])),
         (Rule::DictGet, _) => return Ok(dict_get(engine, call, args)),
         (Rule::None | Rule::Super | Rule::Extreme(_) | Rule::Collect(_), _) => return Err(Refusal::NoRule),
     };

@@ -151,6 +151,7 @@ pub fn truth(engine: &mut Engine, id: ValueId) -> Ruling<Operand> {
             let primitive = match present {
                 Hint::Instance(_) => &p::INSTANCE_TRUTH,
                 Hint::Str => &p::TEXT_TRUTH,
+                Hint::Of(Container::Deque, _) => &p::DEQUE_TRUTH,
                 _ => &p::KNOWN_TRUTH,
             };
             let object = engine.object(id);

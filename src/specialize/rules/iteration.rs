@@ -27,7 +27,7 @@ fn is_range(engine: &Engine, id: ValueId) -> bool {
 fn can_iterate(engine: &Engine, id: ValueId) -> bool {
     engine[id].kind.is_iterator()
         || is_range(engine, id)
-        || engine.expected_class(id).is_some_and(|class| class != Exact::NoneType)
+        || engine.expected_class(id).is_some_and(|class| !matches!(class, Exact::NoneType | Exact::Deque))
 }
 
 pub fn iterator(engine: &mut Engine, id: ValueId) -> Option<ValueId> {

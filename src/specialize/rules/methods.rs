@@ -11,7 +11,7 @@ use crate::ir::exits::Exact;
 use crate::ir::primitives::fast::MOST_WORDS;
 use crate::ir::primitives::{core, fast as p};
 use crate::ir::*;
-use crate::library::{self, Container};
+use crate::library;
 use crate::specialize::analysis::Slot;
 use crate::specialize::engine::{Candidates, Engine, Kind, Ownership, Path, Value, ValueId};
 use crate::specialize::notes::{Refusal, Ruling};
@@ -152,15 +152,16 @@ fn find_method(
     let are_methods = !members.is_empty()
         && members.iter().all(is_lasting)
         && hints.field(engine.id(), &engine[receiver].hint, name).is_none();
-    let is_builtin = engine.expected_class(receiver).is_some()
-        || engine[receiver].hint.container() == Some(Container::Deque);
+    let is_builtin = engine.expected_class(receiver).is_some();
     if !are_methods && (!is_builtin || matches!(name, "maketrans" | "fromhex" | "fromkeys")) {
         return None;
     }
     if let [Member::Method(only)] = members[..]
         && !is_in_doubt(engine, only)
         && !(engine.class_of(receiver).is_none() && engine.can_afford_side_path())
-        && (engine.may_inline(only) || needs_arranging(&engine.module().functions[only], count))
+        && (engine.may_inline(only)
+            || engine.may_inline_early_returns(only)
+            || needs_arranging(&engine.module().functions[only], count))
     {
         return Some(expect_member(engine, receiver, name, only, Wrapper::Bare));
     }

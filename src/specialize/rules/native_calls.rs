@@ -60,13 +60,19 @@ pub fn call_function(
     if callee.locals.keys().zip(&args).any(outlives) {
         return Err(Refusal::DelaysFinalizer);
     }
-    let words = borrow_arguments(engine, call, &args, Some(id));
-    if !engine.is_neighbour(id) {
-        return Ok(call_native(engine, call, Operand::Native(id), function, words, may_return_items(callee)));
-    }
-    let object = engine.object(function);
-    let entry = engine.compute(&p::ENTRY_FOR_PARAMETERS, &[object, Operand::Int(words.len() as i64)]);
-    Ok(call_native(engine, call, entry, function, words, true))
+    let call_it = |engine: &mut Engine| {
+        let words = borrow_arguments(engine, call, &args, Some(id));
+        if !engine.is_neighbour(id) {
+            return call_native(engine, call, Operand::Native(id), function, words, may_return_items(callee));
+        }
+        let object = engine.object(function);
+        let entry = engine.compute(&p::ENTRY_FOR_PARAMETERS, &[object, Operand::Int(words.len() as i64)]);
+        call_native(engine, call, entry, function, words, true)
+    };
+    Ok(match engine.may_inline_early_returns(id) {
+        true => engine.inline_early_returns(call, (function, id), &args, call_it),
+        false => call_it(engine),
+    })
 }
 
 /// Inlined, such a callee could raise only by leaving the fast body.

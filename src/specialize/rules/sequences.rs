@@ -1,5 +1,6 @@
-//! The lengths and items of lists, tuples and text.
+//! The lengths and items of lists, tuples, deques and text.
 
+use crate::facts::Hint;
 use crate::ir::exits::Exact;
 use crate::ir::primitives::{Fails, Primitive, fast as p};
 use crate::ir::*;
@@ -54,5 +55,15 @@ pub fn list_append(engine: &mut Engine, list: ValueId, item: ValueId) -> ValueId
     engine.guard(&p::LIST_RESERVE, &[list]);
     let item = engine.transfer(item, engine.depth() == 0 && engine.dies_here(item, engine.handler()));
     engine.compute(&p::LIST_PUSH, &[list, item]);
+    engine.nothing()
+}
+
+pub fn deque_append(engine: &mut Engine, deque: ValueId, end: Operand, item: ValueId) -> ValueId {
+    let (deque, _) = (engine.as_exact(deque, Exact::Deque), engine.object(item));
+    engine.guard(&p::DEQUE_RESERVE, &[deque, end]);
+    let item = engine.transfer(item, engine.depth() == 0 && engine.dies_here(item, engine.handler()));
+    let dropped = engine.compute(&p::DEQUE_PUSH, &[deque, end, item]);
+    // The sweep releases it, and knows what that may run.
+    engine.add(Value::object(Ownership::Nullable(dropped), None, Hint::Unknown));
     engine.nothing()
 }
