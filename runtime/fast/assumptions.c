@@ -2,7 +2,7 @@
    semicolon, and has a place in the body's statics for what was found.
 
      i  the int `detail`            n  any int of one digit            d  any float
-     f  the next of the spec's assumed functions
+     f  the next of the spec's assumed functions. If the name has another value it finds null, which fails only where it is used
      l  the builtin, or the part of `math`, that is called `detail`      m  the same, as a member of `math`
      g  nothing: it finds the place of the value, or one that holds null a  the same, for a member of `math`
 
@@ -91,15 +91,18 @@ static int oph_check_assumption(oph_module *module, char kind, PyObject *name, c
 static int oph_check_assumptions(oph_spec *spec, oph_module *module, void **found)
 {
     oph_spec *const *callees = spec->assumed_functions;
-    for (const char *row = spec->assumptions; *row; row = strchr(row, ';') + 1) {
+    for (const char *row = spec->assumptions; *row; row = strchr(row, ';') + 1, found++) {
         const char *gap = strchr(row + 2, ' ');
         char detail[40] = "";
         strncat(detail, gap + 1, Py_MIN(strcspn(gap + 1, ";"), sizeof detail - 1));
         PyObject *name = PyUnicode_FromStringAndSize(row + 2, gap - row - 2);
-        int holds = name && PyObject_Hash(name) != -1 &&
-                    oph_check_assumption(module, *row, name, detail, *row == 'f' ? *callees++ : NULL, found++);
+        oph_spec *callee = *row == 'f' ? *callees++ : NULL;
+        int holds = name && PyObject_Hash(name) != -1 && oph_check_assumption(module, *row, name, detail, callee, found);
         Py_XDECREF(name);
-        if (!holds) return PyErr_Clear(), 0;
+        if (holds) continue;
+        PyErr_Clear();
+        if (*row != 'f') return 0;
+        *found = NULL;
     }
     return 1;
 }

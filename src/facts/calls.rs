@@ -44,7 +44,15 @@ impl<'a> Hints<'a> {
                 self.flow(Place::Local(callee, LocalId::from_u32(index as u32)), hint);
             }
         }
-        if function.kind == FunctionKind::Coroutine { Hint::Unknown } else { self.at(Place::Result(callee)) }
+        self.result_of_calling(callee)
+    }
+
+    pub(super) fn result_of_calling(&self, callee: FuncId) -> Hint {
+        let returned = self.at(Place::Result(callee));
+        match self.module.functions[callee].kind {
+            FunctionKind::Coroutine => Hint::of(Container::Coroutine, [returned]),
+            _ => returned,
+        }
     }
 
     /// The same for a dataclass or a named tuple.
@@ -133,7 +141,7 @@ impl<'a> Hints<'a> {
                 argument(1).item(summary)
             }
             Gives::Wrapper => match argument(0) {
-                Hint::Function(function) => Hint::Callable(self.at(Place::Result(function)).into()),
+                Hint::Function(function) => Hint::Callable(self.result_of_calling(function).into()),
                 _ => Hint::Unknown,
             },
             Gives::Either(&a, &b) => any(self.result_of(a, arguments), self.result_of(b, arguments)),
@@ -201,7 +209,7 @@ impl<'a> Hints<'a> {
                     self.pass(method, 0, arguments, &keywords)
                 }
                 Some(Member::OfClass(method)) => self.pass(method, 1, arguments, &keywords),
-                Some(Member::Wrapped(method)) => self.at(Place::Result(method)),
+                Some(Member::Wrapped(method)) => self.result_of_calling(method),
                 _ => Hint::Unknown,
             },
             Hint::Instance(_) | Hint::AnyInstance | Hint::Unknown => match self.field(id, &receiver, name) {

@@ -12,6 +12,8 @@ impl<'a> Hints<'a> {
         let place = |name| Some(Place::ClassValue(summary.root(*summary.by_body.get(&id)?), name));
         let result = if *call.primitive == language::BUILD_TABLE {
             function.literal(call.args[0]).map_or(Hint::Unknown, |template| self.of_table(template))
+        } else if *call.primitive == language::GET_AWAITABLE {
+            self.operand(id, call.args[0])
         } else if *call.primitive == language::LOAD_NAME {
             let name = function.site_name(call.args[1]);
             let own = place(name).map(|place| self.at(place)).filter(|hint| *hint != Hint::Unknown);

@@ -200,13 +200,21 @@ impl<'a> Hints<'a> {
             }
             match block.control {
                 Control::Probe { ref call, .. } => self.visit_call(id, call, &mut origins, false),
-                Control::Return(value) if function.kind == FunctionKind::Plain => {
+                Control::Return(value)
+                    if matches!(function.kind, FunctionKind::Plain | FunctionKind::Coroutine) =>
+                {
                     self.flow(Place::Result(id), &self.operand(id, value));
                 }
                 Control::Yield(Yield { kind, value, .. }) if function.kind == FunctionKind::Generator => {
                     let hint = self.operand(id, value);
                     let item = if kind == YieldKind::Value { hint } else { hint.item(self.summary) };
                     self.flow(Place::Result(id), &Hint::of(Container::Iterable, [item]));
+                }
+                Control::Yield(Yield { kind: YieldKind::Delegate, value, dest, .. }) => {
+                    let awaited = self.operand(id, value);
+                    if awaited.container() == Some(Container::Coroutine) {
+                        self.define(id, dest, awaited.part(0));
+                    }
                 }
                 _ => {}
             }
@@ -403,7 +411,7 @@ impl<'a> Hints<'a> {
                     self.class_value(id, class, name)
                 }
                 (receiver, name) => match self.members(id, receiver, name).first() {
-                    Some(&Member::Property(getter)) => self.at(Place::Result(getter)),
+                    Some(&Member::Property(getter)) => self.result_of_calling(getter),
                     Some(Member::Value) if let &Hint::Instance(class) = receiver => {
                         self.shared_value(class, name)
                     }

@@ -100,6 +100,8 @@ pub enum Container {
     Mapping,
     /// Anything else that can be iterated.
     Iterable,
+    /// Its part is what awaiting it gives.
+    Coroutine,
 }
 
 /// Selects the code in `specialize::rules` that makes a call faster.

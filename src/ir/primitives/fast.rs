@@ -68,6 +68,7 @@ primitives! {
     SHARES_MODULE: guard shares_module(Object);
     ASSUMED_PLACE: pure assumed(Int) -> Pointer;
     ASSUMED_OBJECT: pure assumed(Int) -> Object, .lasting();
+    ASSUMED_FUNCTION: lookup assumed(Int) -> Object, .lasting();
     ASSUMED_NUMBER: pure assumed(Int) -> Object, .borrowed();
     GLOBAL_AT: lookup global_at(Pointer) -> Object;
     CLOSURE_CELL: pure closure_cell(Object, Int) -> Object, .lasting();

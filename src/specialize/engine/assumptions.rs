@@ -2,7 +2,7 @@
 //! has moved; `runtime/fast/assumptions.c` reads the list.
 
 use super::{Engine, FUNCTION};
-use crate::ir::primitives::{Level, Primitive, events, fast as p};
+use crate::ir::primitives::{Fails, Level, Primitive, events, fast as p};
 use crate::ir::*;
 use crate::specialize::analysis::Slot;
 
@@ -24,7 +24,8 @@ impl Engine<'_> {
         }
         let (index, is_new) = self.fast.assumptions.insert_full(assumption);
         self.fast.assumed_functions.extend(callee.filter(|_| is_new));
-        self.compute(read, &[Operand::Int(index as i64)])
+        let index = [Operand::Int(index as i64)];
+        if read.fails == Fails::Never { self.compute(read, &index) } else { self.guard(read, &index) }
     }
 
     /// Only the generic body reports events. An inlined call asks once, at its start, whether any is wanted.

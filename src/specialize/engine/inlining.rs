@@ -38,15 +38,14 @@ impl Engine<'_> {
 
     pub fn may_inline(&self, id: FuncId) -> bool {
         self.usage_of(id).is_some_and(Usage::is_small)
+            && self.module().functions[id].kind == FunctionKind::Plain
             && self.may_copy(id)
             && self.stack.iter().all(|&(outer, _)| outer != id)
     }
 
     /// Whether ops of the function may stand here, whatever its size.
     pub(super) fn may_copy(&self, id: FuncId) -> bool {
-        let function = &self.module().functions[id];
-        function.kind == FunctionKind::Plain
-            && (!self.is_neighbour(id) || may_inline_elsewhere(function))
+        (!self.is_neighbour(id) || may_inline_elsewhere(&self.module().functions[id]))
             && self.has_room_to_inline()
     }
 

@@ -3,7 +3,6 @@
 use super::Engine;
 use super::state::{Kind, Ownership, Value, ValueId, Var};
 use super::traversal::Walk;
-use crate::facts::Hint;
 use crate::ir::primitives::fast::MOST_WORDS;
 use crate::ir::primitives::{Meaning, Primitive, fast as p};
 use crate::ir::*;
@@ -152,7 +151,11 @@ impl Engine<'_> {
         self.move_to(origin.block, origin.index);
         let sent = self.call(&p::RECEIVE, &[], exit);
         self.underline(op.span);
-        let id = self.add(Value::object(Ownership::Owned(sent), None, Hint::Unknown));
+        let id = self.add(Value::object(
+            Ownership::Owned(sent),
+            None,
+            self.hints().reg(self.id(), op.dest).clone(),
+        ));
         if !is_ignored {
             self.bind(Slot::Reg(op.dest), id);
         }

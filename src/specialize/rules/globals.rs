@@ -49,7 +49,7 @@ pub fn load_global(engine: &mut Engine, call: &Call) -> ValueId {
         (Hint::Function(callee), _)
             if engine.module().functions[*callee].parent == Some(engine.summary().module_of(engine.id())) =>
         {
-            let object = engine.assume(&p::ASSUMED_OBJECT, format!("f {name} -"), Some(*callee));
+            let object = engine.assume(&p::ASSUMED_FUNCTION, format!("f {name} -"), Some(*callee));
             add_known(engine, Kind::Function(*callee), object, hint)
         }
         (Hint::Library(meaning), _) if is_worth_assuming(meaning) => {
