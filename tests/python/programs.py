@@ -21,7 +21,9 @@ RESULTS = """a, b, c, x, y, t, w, words, seen, grid; a, b, c, y, r, q, o, p; b, 
     <vec>; effect(late); o; g, spare; z, y; queue"""
 # Each function has a small one beside it to inline, which may use only these of its variables.
 HELPER_SIGNATURE = "b: int, c, y: float, w: Vec, o, items: list[int]"
-BEYOND_HELPER = r"\b([agxstvprqz]|spare|span|reals|table|data|words|seen|grid|queue|fuel|late|HELPER)\b"
+BEYOND_HELPER = (
+    r"\b([agxstvprqz]|spare|span|reals|table|data|words|seen|grid|queue|fuel|late|HELPER)\b"
+)
 
 # For each sort, the leaves and then the other forms, separated by semicolons.
 EXPRESSIONS = {
