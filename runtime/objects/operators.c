@@ -61,11 +61,19 @@ static OPH_NOINLINE PyObject *oph_apply_operator(PyObject *left, PyObject *right
 }
 
 #if OPH_BODIES
+/* Whether a builtin base may take an operation over when the class's method declines it. */
+static int oph_has_builtin_arithmetic(PyObject *object)
+{
+    PySequenceMethods *sequence = Py_TYPE(object)->tp_as_sequence;
+    if (Py_TYPE(object)->tp_new == PyBaseObject_Type.tp_new) return 0;
+    return PyLong_Check(object) || PyFloat_Check(object) || (sequence && (sequence->sq_concat || sequence->sq_repeat));
+}
+
 /* Calls the compiled method of a plain instance, if the right operand can have no say. */
 static OPH_NOINLINE PyObject *oph_apply_method(PyObject *left, PyObject *right, unsigned taken, binaryfunc apply, int operation)
 {
     PyTypeObject *type = Py_TYPE(left);
-    int is_alone = (Py_IS_TYPE(right, type) || oph_is_float(right) || oph_is_int(right)) && type->tp_new == PyBaseObject_Type.tp_new;
+    int is_alone = (Py_IS_TYPE(right, type) || oph_is_float(right) || oph_is_int(right)) && !oph_has_builtin_arithmetic(left);
     PyObject *method = is_alone ? oph_special_method(type, OPH_FIRST_OPERATOR + operation) : NULL;
     if (!method) return oph_apply_operator(left, right, taken, apply);
     PyObject *result = oph_call_special(method, left, right, NULL);

@@ -21,6 +21,8 @@ pub(super) struct Origins<'a> {
     places: FxHashMap<Reg, Place<'a>>,
     /// For a loaded method: its receiver and its name.
     pub methods: FxHashMap<Reg, (Operand, &'a str)>,
+    /// For the result of `type(container)`: the container.
+    classes: FxHashMap<Reg, Operand>,
 }
 
 impl<'a> Hints<'a> {
@@ -192,6 +194,10 @@ impl<'a> Hints<'a> {
                         self.refine(id, dest.into(), &self.operand(id, value), &origins)
                     }
                     Op::StoreLocal { local, value, .. } => {
+                        // Code that keeps a value's class to choose by expects more kinds than its known callers pass.
+                        if let Some(&container) = value.reg().and_then(|reg| origins.classes.get(&reg)) {
+                            self.refine(id, container, &Hint::Mixed, &origins);
+                        }
                         self.flow(self.variable(id, local), &self.operand(id, value))
                     }
                     Op::Call(ref call) => self.visit_call(id, call, &mut origins, guess_from_use),
@@ -241,6 +247,12 @@ impl<'a> Hints<'a> {
         };
         let Some(dest) = call.dest else { return };
         origins.places.extend(place.map(|place| (dest, place)));
+        if let (Meaning::Call, [Hint::Library(name), _, value]) = (call.primitive.meaning, &args[..])
+            && &**name == "type"
+            && value.container().is_some()
+        {
+            origins.classes.insert(dest, call.args[2]);
+        }
         // What a method was observed to be is no hint for a callee, whose arguments lack the receiver.
         if matches!(call.primitive.meaning, Meaning::LoadMethod | Meaning::LoadSuperMethod) {
             if std::mem::replace(&mut self.regs[id][dest], result) != self.regs[id][dest] {
@@ -365,6 +377,8 @@ impl<'a> Hints<'a> {
                 self.call_member(id, &args[0], "__setitem__", &args[1..], &[]);
                 return;
             }
+            // These cannot be changed, so other kinds of value get here.
+            (Meaning::SetItem, Some(Container::Tuple | Container::Record)) => Hint::Mixed,
             (Meaning::ListAppend | Meaning::SetAdd, Some(kind)) => Hint::of(kind, [args[1].clone()]),
             (Meaning::SetItem, Some(kind @ Container::List)) if args[1] == Hint::Int => {
                 Hint::of(kind, [args[2].clone()])

@@ -90,8 +90,13 @@ impl<'a> Hints<'a> {
         self.agenda.note_read(name);
         let (&name, roots) = self.fields.get_key_value(name)?;
         let mut familiar = roots.iter().copied().filter(|&root| self.summary.is_familiar(function, root));
+        let is_callable = |root| {
+            let hint = self.at(Place::Field(root, name));
+            matches!(hint, Hint::Unknown | Hint::Function(_) | Hint::Several(_) | Hint::Callable(_))
+        };
         let root = match receiver.present() {
             Hint::Instance(class) => Some(self.summary.root(*class)).filter(|root| roots.contains(root))?,
+            Hint::Unknown | Hint::Mixed if library::is_common_method(name) && is_callable(roots[0]) => return None,
             Hint::Unknown => familiar.next()?,
             // A mixture that was observed has classes from elsewhere.
             Hint::Mixed if self.summary.observed[function].heat != Heat::Unknown => return None,
