@@ -9,6 +9,37 @@ use crate::syntax::tree::BinaryOp;
 
 /// How many of a function's calls are searched for a use of a variable.
 const LONGEST_SEARCH: usize = 200;
+/// Methods that only `str` takes text for. Patterns have a `split` too, and elements of XML a `find`.
+const TEXT_SEARCHES: &[&str] = &[
+    "endswith",
+    "lstrip",
+    "partition",
+    "replace",
+    "rfind",
+    "rpartition",
+    "rsplit",
+    "rstrip",
+    "startswith",
+    "strip",
+];
+/// Methods that only `str` and the classes of bytes have, and that need no argument.
+const TEXT_READERS: &[&str] = &[
+    "isalnum",
+    "isalpha",
+    "isascii",
+    "isdigit",
+    "isidentifier",
+    "islower",
+    "isspace",
+    "isupper",
+    "lower",
+    "lstrip",
+    "rstrip",
+    "split",
+    "splitlines",
+    "strip",
+    "upper",
+];
 
 impl<'a> Hints<'a> {
     /// Gives the operands that still have no hint the one that this use suggests.
@@ -59,11 +90,30 @@ impl<'a> Hints<'a> {
                     0..1,
                 )
             }
+            Meaning::CallMethod => return self.guess_text(id, call, args, origins),
             Meaning::Call if args[0] == Hint::Library("range".into()) => (Hint::Int, 2..args.len()),
             _ => return,
         };
         for index in operands.filter(|&index| args[index] == Hint::Unknown) {
             self.refine(id, call.args[index], &guess, origins);
+        }
+    }
+
+    /// Takes the receiver of one of the methods of `str` for text, unless it may as well be bytes or the package's own.
+    fn guess_text(&mut self, id: FuncId, call: &Call, args: &[Hint], origins: &Origins<'a>) {
+        let Some(&(receiver, name)) = call.args[0].reg().and_then(|reg| origins.methods.get(&reg)) else {
+            return;
+        };
+        let mut constants = self.module.functions[id].constants.iter();
+        let is_text = match args.get(3) {
+            Some(first) => *first == Hint::Str && TEXT_SEARCHES.contains(&name),
+            None => TEXT_READERS.contains(&name) && !constants.any(|it| matches!(it, Constant::Bytes(_))),
+        };
+        if is_text
+            && self.operand(id, receiver) == Hint::Unknown
+            && self.summary.defined(name, |_| true).is_empty()
+        {
+            self.refine(id, receiver, &Hint::Str, origins);
         }
     }
 

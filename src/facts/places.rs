@@ -96,7 +96,9 @@ impl<'a> Hints<'a> {
         };
         let root = match receiver.present() {
             Hint::Instance(class) => Some(self.summary.root(*class)).filter(|root| roots.contains(root))?,
-            Hint::Unknown | Hint::Mixed if library::is_common_method(name) && is_callable(roots[0]) => return None,
+            Hint::Unknown | Hint::Mixed if library::is_common_method(name) && is_callable(roots[0]) => {
+                return None;
+            }
             Hint::Unknown => familiar.next()?,
             // A mixture that was observed has classes from elsewhere.
             Hint::Mixed if self.summary.observed[function].heat != Heat::Unknown => return None,
