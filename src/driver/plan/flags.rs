@@ -55,6 +55,10 @@ impl Flags {
                 compile.push("-fno-plt");
                 link.push("-Wl,--gc-sections");
             }
+            // gcc's record of where each token of a macro came from serves only its messages, and takes time.
+            if compiler.defines("__GNUC__") && !compiler.defines("__clang__") {
+                compile.push("-ftrack-macro-expansion=0");
+            }
         }
         let owned = |flags: Vec<&str>| flags.into_iter().map(OsString::from).collect();
         Flags { compile: owned(compile), link: owned(link), libraries: owned(libraries) }
