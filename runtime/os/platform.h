@@ -120,9 +120,9 @@
 
 /* Marks a fast body that is not OPH_LIGHT. From 12, gcc's -O2 would pack pairs of its numbers into vectors, which costs more than it saves. */
 #if OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__) && __GNUC__ >= 12
-#define OPH_SCALAR __attribute__((optimize("no-tree-slp-vectorize")))
+#define OPH_THOROUGH __attribute__((optimize("no-tree-slp-vectorize")))
 #else
-#define OPH_SCALAR
+#define OPH_THOROUGH
 #endif
 
 /* Marks a body that mostly calls the runtime, which gcc's -O1 compiles as well as -O2 in half the time.
@@ -130,7 +130,7 @@
 #if OPH_GNU && !defined(__clang__) && defined(__OPTIMIZE__) && !defined(OPH_HAS_FEEDBACK)
 #define OPH_LIGHT __attribute__((optimize("O1", "fp-contract=off")))
 #else
-#define OPH_LIGHT OPH_SCALAR
+#define OPH_LIGHT OPH_THOROUGH
 #endif
 
 /* Whether caches and borrowed references may rely on the GIL, and on 64-bit words. */
