@@ -75,10 +75,10 @@ class Kind(enum.Enum):
     WORD = 1
 
 
-def initials(names, limit=None):
+def initials(names, hidden, limit=None):
     found = 0
     for name in names:
-        if name.startswith("_") or name == "":
+        if name.startswith(hidden) or name == "":
             continue
         if limit is not None and found > limit:
             break
